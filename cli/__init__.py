@@ -1,0 +1,1 @@
+"""The `fourfold` command: parses, calls a flow or a task, prints."""

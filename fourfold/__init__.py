@@ -1,0 +1,25 @@
+"""From a table, texts or images to a trained, evaluated and deployable Keras model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .bundle.predictor import load
+    from .errors import FourfoldError
+    from .estimators import Classifier, Regressor
+
+__all__ = ["Classifier", "FourfoldError", "Regressor", "load"]
+
+# Imported on first use, so that no command pays for a library that it doesn't call.
+_HOMES = {
+    "Classifier": ".estimators",
+    "FourfoldError": ".errors",
+    "Regressor": ".estimators",
+    "load": ".bundle.predictor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

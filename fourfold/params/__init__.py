@@ -1,0 +1,1 @@
+"""Typed, validated settings: a file for each section of `params.yaml`."""

@@ -1,0 +1,128 @@
+"""The `model` section: one class for each network family."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..errors import SettingError
+from .section import Auto, Section
+
+Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
+Depth = Annotated[int, Field(ge=0, le=64, strict=True)]
+Widths = Annotated[list[Width], Field(max_length=64)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Activation = Literal["relu", "tanh", "sigmoid", "elu", "selu", "silu", "leaky_relu"]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, int | str) else value
+
+
+class NetworkSettings(Section):
+    data_kind: ClassVar[Literal["table", "text", "image"]]
+    shape_settings: ClassVar[tuple[str, ...]] = ("layers", "units")
+
+    recipe: Auto[Literal["tuned", "plain"]] = None
+    """What fills in the settings that you leave out. `tuned` adds whatever scores best for the
+    data; `plain` adds nothing to the layers that you name. Left out, it is `plain` when you
+    give the network's shape, and otherwise `tuned`."""
+    layers: Auto[Depth] = None
+    """The number of hidden layers: recurrent ones in an `rnn`, and otherwise dense ones."""
+    units: Auto[Width | Widths] = None
+    """The width of every hidden layer, or a list with a width for each."""
+    activation: Auto[Activation] = None
+    """The hidden layers' activation."""
+    dropout: Auto[Share] = None
+    """The share of hidden units that each training step leaves out."""
+
+    @property
+    def is_tuned(self) -> bool:
+        if self.recipe is not None:
+            return self.recipe == "tuned"
+        return all(getattr(self, name) is None for name in self.shape_settings)
+
+    def widths(self, *, layers: int, units: int) -> list[int]:
+        """Each hidden layer's width, given defaults for what the user left out."""
+        if isinstance(self.units, list):
+            return self.units
+        return [self.units or units] * (layers if self.layers is None else self.layers)
+
+    @model_validator(mode="after")
+    def _layers_match_units(self) -> Self:
+        if isinstance(self.units, list) and self.layers not in (None, len(self.units)):
+            raise SettingError(
+                "model.layers",
+                f"is {self.layers}, but units lists {len(self.units)} widths. "
+                "Remove layers, or give units one number.",
+            )
+        return self
+
+
+class DenseSettings(NetworkSettings):
+    data_kind = "table"
+
+    members: Auto[Annotated[int, Field(ge=1, le=64, strict=True)]] = None
+    """How many networks train side by side. The model gives the mean of their answers."""
+    number_embedding: Auto[Literal["none", "piecewise", "periodic"]] = None
+    """How each number is spread over several inputs before the first layer."""
+
+
+class AnnSettings(DenseSettings):
+    """A dense network for tables."""
+
+    kind: Literal["ann"]
+
+
+class WideDeepSettings(DenseSettings):
+    """A dense network for tables, whose inputs also reach the output directly."""
+
+    kind: Literal["wide_deep"]
+    wide: bool = True
+    """Join the inputs and the crossed categories to the output. Off, this is a plain MLP."""
+    join_first_layer: bool = False
+    """Join the first hidden layer to the output too."""
+
+
+class RnnSettings(NetworkSettings):
+    """A recurrent network for texts."""
+
+    data_kind = "text"
+    shape_settings = ("layers", "units", "embedding", "cell")
+
+    kind: Literal["rnn"]
+    embedding: Auto[Width] = None
+    """The width of a word's vector."""
+    cell: Auto[Literal["simple", "gru", "lstm"]] = None
+    """The kind of recurrent layer."""
+    bidirectional: Auto[bool] = None
+    """Read each text in both directions."""
+    pooling: Auto[Literal["last", "mean", "max"]] = None
+    """How the states at each word become one vector."""
+    wide: Auto[bool] = None
+    """Add a linear path over hashed n-grams."""
+
+
+class CnnSettings(NetworkSettings):
+    """A convolutional network for images."""
+
+    data_kind = "image"
+    shape_settings = ("layers", "units", "filters")
+
+    kind: Literal["cnn"]
+    filters: Auto[Annotated[Widths, BeforeValidator(_as_list)]] = None
+    """The filters of each convolution. `[]` leaves only the dense layers."""
+    kernel_size: Width = 3
+    """The side of each convolution's window, in pixels."""
+    stride: Width = 1
+    """The step between a convolution's windows."""
+    padding: Auto[Literal["valid", "same"]] = None
+    """`same` keeps the image's size through a convolution, and `valid` trims its edges."""
+    pool_size: Width = 2
+    """The side of the max pooling after a convolution. 1 turns pooling off."""
+    batch_norm: Auto[bool] = None
+    """Normalise each convolution's output."""
+
+
+ModelSettings = Annotated[
+    AnnSettings | WideDeepSettings | RnnSettings | CnnSettings, Field(discriminator="kind")
+]

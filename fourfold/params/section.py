@@ -1,0 +1,27 @@
+"""What all sections of `params.yaml` share."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    """A setting's docstring is its description in the JSON Schema and the manual."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+
+def _auto_is_none(value: Any) -> Any:
+    return None if value == "auto" else value
+
+
+# A setting that Fourfold chooses from the data when it is left out or set to `auto`.
+Auto = Annotated[T | None, BeforeValidator(_auto_is_none)]

@@ -1,0 +1,43 @@
+"""The `train` section."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .section import Auto, Section
+
+Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class TrainSettings(Section):
+    """How the network learns. What is left out follows `model.recipe` and the data's size."""
+
+    optimizer: Auto[Literal["adam", "adamw", "nadam", "rmsprop", "adagrad", "sgd"]] = None
+    """The Keras optimizer."""
+    learning_rate: Auto[Positive] = None
+    """The step size, or its peak under a schedule."""
+    momentum: Auto[Annotated[float, Field(ge=0, lt=1)]] = None
+    """Momentum, for `sgd` and `rmsprop`."""
+    schedule: Auto[Literal["constant", "cosine", "linear", "exponential"]] = None
+    """How the learning rate falls. All but `constant` start with a short warm-up."""
+    batch_size: Auto[Count] = None
+    """Rows in each step."""
+    epochs: Auto[Count] = None
+    """The most passes over the training rows."""
+    patience: Auto[Annotated[int, Field(ge=0, strict=True)]] = None
+    """Stop after this many epochs without a lower validation loss, and restore the best weights.
+    0 trains every epoch and keeps the last weights."""
+    weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
+    """Decoupled weight decay."""
+    clip_norm: Auto[Annotated[float, Field(ge=0)]] = None
+    """The largest norm of all gradients together. 0 turns clipping off."""
+    class_weights: Literal["none", "balanced"] | dict[str, Positive] = "none"
+    """`balanced` weighs each class by its rarity. Or give weights by label: `{"yes": 5}`."""
+    augment: Auto[list[Literal["shift", "mirror"]]] = None
+    """Random changes to training images. `mirror` suits only pictures that mean the same when
+    mirrored, which digits and letters don't."""
+    seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 42
+    """Seeds the start weights, the order of the rows and dropout."""
+    tensorboard: bool = False
+    """Write TensorBoard logs under `.fourfold/NAME/tensorboard`."""

@@ -1,0 +1,88 @@
+"""Where a pipeline keeps its files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class PipelinePaths:
+    root: Path
+    name: str
+
+    @property
+    def processed(self) -> Path:
+        return self.root / "data" / "processed" / self.name
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts" / self.name
+
+    @property
+    def scratch(self) -> Path:
+        """Checkpoints and finished trials: outside the outputs, which DVC deletes before a run."""
+        return self.root / ".fourfold" / self.name
+
+    def config(self, step: str) -> Path:
+        return self.processed / "config" / f"{step}.json"
+
+    @property
+    def ingested(self) -> Path:
+        return self.processed / "ingested"
+
+    @property
+    def split(self) -> Path:
+        return self.processed / "split"
+
+    @property
+    def encoded(self) -> Path:
+        return self.processed / "encoded"
+
+    @property
+    def baselines(self) -> Path:
+        return self.processed / "baselines"
+
+    @property
+    def tuned(self) -> Path:
+        """The `model` and `train` settings to train with: the search's winner, or the user's."""
+        return self.processed / "tuned.json"
+
+    @property
+    def search(self) -> Path:
+        return self.artifacts / "search"
+
+    @property
+    def trials(self) -> Path:
+        return self.artifacts / "trials.csv"
+
+    @property
+    def network(self) -> Path:
+        return self.artifacts / "network"
+
+    @property
+    def history(self) -> Path:
+        return self.artifacts / "history.csv"
+
+    @property
+    def decision(self) -> Path:
+        """Calibration, threshold and interval width, chosen on the validation rows."""
+        return self.artifacts / "decision.json"
+
+    @property
+    def metrics(self) -> Path:
+        return self.artifacts / "metrics.json"
+
+    @property
+    def predictions(self) -> Path:
+        return self.artifacts / "predictions.csv"
+
+    @property
+    def plots(self) -> Path:
+        return self.artifacts / "plots"
+
+    @property
+    def report(self) -> Path:
+        return self.artifacts / "report.html"
+
+    @property
+    def bundle(self) -> Path:
+        return self.artifacts / "bundle"
