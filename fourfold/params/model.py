@@ -41,6 +41,14 @@ class NetworkSettings(Section):
             return self.recipe == "tuned"
         return all(getattr(self, name) is None for name in self.shape_settings)
 
+    @property
+    def wants_crosses(self) -> bool:
+        return False
+
+    @property
+    def wants_ngrams(self) -> bool:
+        return False
+
     def widths(self, *, layers: int, units: int) -> list[int]:
         """Each hidden layer's width, given defaults for what the user left out."""
         if isinstance(self.units, list):
@@ -82,6 +90,10 @@ class WideDeepSettings(DenseSettings):
     join_first_layer: bool = False
     """Join the first hidden layer to the output too."""
 
+    @property
+    def wants_crosses(self) -> bool:
+        return self.wide and self.is_tuned
+
 
 class RnnSettings(NetworkSettings):
     """A recurrent network for texts."""
@@ -100,6 +112,10 @@ class RnnSettings(NetworkSettings):
     """How the states at each word become one vector."""
     wide: Auto[bool] = None
     """Add a linear path over hashed n-grams."""
+
+    @property
+    def wants_ngrams(self) -> bool:
+        return self.is_tuned if self.wide is None else self.wide
 
 
 class CnnSettings(NetworkSettings):

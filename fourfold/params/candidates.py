@@ -1,0 +1,85 @@
+"""A search's candidates: values of the space laid over the user's own settings."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..errors import SettingError, suggestion
+from .model import NetworkSettings
+from .train import TrainSettings
+from .tune import Choices, Range, TuneSettings
+
+# Keyed by `section.setting`, such as `model.units`.
+Candidate = dict[str, Any]
+
+LARGEST_GRID = 10_000
+_FIXED = {"model.kind", "train.tensorboard"}
+
+
+def space_of(tune: TuneSettings) -> dict[str, Choices]:
+    sections = {"model": tune.space.model, "train": tune.space.train}
+    return {
+        f"{section}.{name}": choices
+        for section, settings in sections.items()
+        for name, choices in settings.items()
+    }
+
+
+def apply_candidate(
+    model: NetworkSettings, train: TrainSettings, candidate: Candidate
+) -> tuple[NetworkSettings, TrainSettings]:
+    sections = {"model": model.model_dump(), "train": train.model_dump()}
+    # Varying the shape must not switch the recipe.
+    sections["model"]["recipe"] = "tuned" if model.is_tuned else "plain"
+    for key, value in candidate.items():
+        section, name = key.split(".")
+        sections[section][name] = value
+    if isinstance(sections["model"]["units"], list) and "model.layers" not in candidate:
+        sections["model"]["layers"] = None
+    return type(model)(**sections["model"]), TrainSettings(**sections["train"])
+
+
+def grid_values(key: str, choices: Choices) -> list[Any]:
+    if not isinstance(choices, Range):
+        return [value for place, value in enumerate(choices) if value not in choices[:place]]
+    whole = isinstance(choices.low, int) and isinstance(choices.high, int)
+    step = choices.step or (1 if whole and not choices.log else None)
+    if step is None:
+        raise SettingError(
+            f"tune.space.{key}",
+            "is a range with no step, which a grid can't list. "
+            "Give a step or a list of values, or set tune.method to random or bayesian.",
+        )
+    count = int((choices.high - choices.low) / step + 1e-9) + 1
+    return [round(choices.low + step * place, 12) for place in range(min(count, LARGEST_GRID + 1))]
+
+
+def check_space(model: NetworkSettings, train: TrainSettings, tune: TuneSettings) -> None:
+    """Refuse a space that names an unknown setting, or a value that its setting can't take."""
+    if tune.method == "auto" and space_of(tune):
+        raise SettingError(
+            "tune.space", "is not used by tune.method: auto. Remove it, or choose another method."
+        )
+    known = {"model": type(model).model_fields, "train": TrainSettings.model_fields}
+    size = 1
+    for key, choices in space_of(tune).items():
+        section, name = key.split(".", 1)
+        where = f"tune.space.{key}"
+        if name not in known[section]:
+            raise SettingError(where, f"is not a setting. {suggestion(name, known[section])}")
+        if key in _FIXED:
+            raise SettingError(where, "can't vary within a search. Use a pipeline for each value.")
+        for value in [choices.low, choices.high] if isinstance(choices, Range) else choices:
+            try:
+                apply_candidate(model, train, {key: value})
+            except ValidationError as error:
+                reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+                raise SettingError(where, f"can't be {value!r}: {reason}") from None
+        if tune.method == "grid":
+            size *= len(grid_values(key, choices))
+    if size > LARGEST_GRID:
+        raise SettingError(
+            "tune.space",
+            f"makes a grid of more than {LARGEST_GRID:,} candidates. "
+            "List fewer values, or set tune.method to random or bayesian.",
+        )
