@@ -1,0 +1,1 @@
+"""The HTTP server and the page that tries a model."""
