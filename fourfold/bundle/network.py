@@ -1,9 +1,9 @@
 """Running the exported network with ONNX Runtime."""
 
+import os
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from ..examples import Inputs
 
@@ -22,6 +22,10 @@ class OnnxNetwork:
     """
 
     def __init__(self, path: Path | bytes) -> None:
+        # ONNX Runtime sends usage statistics unless this is set before it is imported.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
