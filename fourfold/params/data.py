@@ -1,0 +1,70 @@
+"""The `data` section."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from .section import Auto, Section
+
+
+def _as_name(value: Any) -> Any:
+    """YAML reads a column called 2024 as a number."""
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _as_pair(value: Any) -> Any:
+    return [value, value] if isinstance(value, int) else value
+
+
+Name = Annotated[str, BeforeValidator(_as_name)]
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
+ColumnType = Literal["number", "category", "boolean", "date", "text"]
+Side = Annotated[int, Field(ge=1, le=1024, strict=True)]
+
+
+class FileSettings(Section):
+    """How a table file is written, for the rare file that doesn't show it."""
+
+    column_names: Names | None = None
+    """Names for the columns of a file with no header."""
+    sheet: Name | None = None
+    """The workbook's sheet. Needed only if several hold a table."""
+    separator: Auto[Annotated[str, Field(min_length=1, max_length=4)]] = None
+    """What stands between the cells of a text file."""
+    encoding: Auto[str] = None
+    """A text file's character set, such as `cp1252`."""
+
+
+class DataSettings(FileSettings):
+    """Where the data is, and what to predict."""
+
+    path: Annotated[str, Field(min_length=1)]
+    """A table file, a folder of table files, an `.npz`, or a folder with a subfolder per class."""
+    target: Name | None = None
+    """The column to predict."""
+    drop: Names = Field(default_factory=list)
+    """Columns to leave out."""
+    keep: Names = Field(default_factory=list)
+    """Columns to use although they look like identifiers, or like the target again."""
+    text: Names | None = None
+    """The text column, or a list of them."""
+    image: Name | None = None
+    """The column of image paths, in a table of paths and labels."""
+    task: Auto[Literal["classification", "regression"]] = None
+    """Whether the target is a class or an amount."""
+    positive: str | bool | int | float | None = None
+    """The class of interest, of two."""
+    types: dict[Name, ColumnType] = Field(default_factory=dict)
+    """Types by column, in place of the inferred ones."""
+    missing: Names = Field(default_factory=list)
+    """More spellings of a missing cell, such as `-999`."""
+    decimal: Auto[Literal[".", ","]] = None
+    """The decimal mark. Needed only where numbers such as 1,234 leave it open."""
+    day_first: Auto[bool] = None
+    """Whether 01/02/2024 is in February. Needed only where the dates leave it open."""
+    image_size: Auto[Annotated[tuple[Side, Side], BeforeValidator(_as_pair)]] = None
+    """A side in pixels, or `[height, width]`. Left out, large pictures shrink to about 64."""
