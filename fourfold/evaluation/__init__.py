@@ -1,0 +1,1 @@
+"""Scoring a model honestly: metrics, intervals, baselines and the decision rule."""

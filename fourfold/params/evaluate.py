@@ -1,0 +1,64 @@
+"""The `evaluate` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .section import Auto, Section
+
+Price = Annotated[float, Field(gt=0)]
+
+
+class Costs(Section):
+    """What each kind of mistake costs, in any one unit."""
+
+    false_positive: Price = 1.0
+    """The cost of a false alarm."""
+    false_negative: Price = 1.0
+    """The cost of missing a row of the positive class."""
+
+
+class EvaluateSettings(Section):
+    """How probabilities become decisions, and how the model is judged. Nothing here retrains."""
+
+    optimize: Auto[Literal["accuracy", "balanced_accuracy", "f1", "cost"]] = None
+    """What the decision threshold is chosen for, on the validation rows. By default accuracy, or
+    `cost` when `costs` are given. With `train.class_weights` the network's own choice stands."""
+    costs: Costs | None = None
+    """The price of each mistake, for two classes: `{false_positive: 1, false_negative: 5}`."""
+    threshold: Auto[Annotated[float, Field(gt=0, lt=1)]] = None
+    """Predict the positive class above this probability, instead of choosing a threshold."""
+    calibrate: bool = True
+    """Correct the probabilities, where the validation rows show clearly that they are off."""
+    coverage: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    """The share of true values that a regression's prediction intervals should hold."""
+    metric: Auto[
+        Literal[
+            "accuracy",
+            "balanced_accuracy",
+            "roc_auc",
+            "average_precision",
+            "f1",
+            "log_loss",
+            "cost",
+            "mse",
+            "rmse",
+            "mae",
+            "r2",
+        ]
+    ] = None
+    """What the verdict and the release gate go by. By default what `optimize` names, or else
+    `roc_auc` for two classes, `accuracy` for more and `rmse` for numbers."""
+
+    @property
+    def goal(self) -> str | None:
+        return self.optimize or ("cost" if self.costs else None)
+
+    @model_validator(mode="after")
+    def _cost_has_prices(self) -> Self:
+        if self.costs is None and "cost" in (self.optimize, self.metric):
+            raise ValueError(
+                "goes by cost but gives no prices. "
+                "Add `costs: {false_positive: 1, false_negative: 5}`."
+            )
+        return self
