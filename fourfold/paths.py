@@ -3,6 +3,27 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .errors import FourfoldError
+
+PARAMS = "params.yaml"
+
+
+def find_root() -> Path:
+    """The project around the working folder. Queued experiments rule out `DVC_ROOT`."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / PARAMS).is_file():
+            return folder
+    raise FourfoldError(
+        f"There is no {PARAMS} in this folder or above it. "
+        "Go to your project, or make one with `fourfold init DIR`."
+    )
+
+
+def local_state(root: Path) -> Path:
+    """Locks and caches that belong to this copy of the project. No pipeline can have this name."""
+    return root / ".fourfold" / "_project"
+
 
 @dataclass(frozen=True)
 class PipelinePaths:
@@ -61,6 +82,15 @@ class PipelinePaths:
     @property
     def history(self) -> Path:
         return self.artifacts / "history.csv"
+
+    @property
+    def machine(self) -> Path:
+        """What trained the network, so that `verify` can say why another machine differs."""
+        return self.artifacts / "machine.json"
+
+    @property
+    def evaluation(self) -> Path:
+        return self.artifacts / "evaluation.json"
 
     @property
     def decision(self) -> Path:

@@ -1,0 +1,2 @@
+# Add a pipeline with: fourfold add NAME --data PATH --target COLUMN
+pipelines: {}

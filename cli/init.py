@@ -1,0 +1,93 @@
+"""`fourfold init`: a new git and DVC project."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fourfold.console import say
+from fourfold.errors import FourfoldError
+from fourfold.files import write_json, write_text
+from fourfold.paths import PARAMS
+
+from ..tasks.graph import PIN, dvc_yaml
+
+EXAMPLES = ("starter", "textbook", "classic", "empty")
+_TEMPLATES = Path(__file__).parent / "examples"
+
+_IGNORED = {
+    ".gitignore": [
+        "/.fourfold/",
+        "/.venv/",
+        "/dvc_plots/",
+        "/data/processed/",
+        "/data/raw/*",
+        "!/data/raw/*.dvc",
+    ],
+    # Predictions, reports and plots hold rows of the data, so git gets the scores alone.
+    "artifacts/.gitignore": ["/*/*", "!/*/metrics.json"],
+    ".dvcignore": [".DS_Store", "Thumbs.db", ".partial-*", "__pycache__/", "/.venv/"],
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="made if it doesn't exist")
+    parser.add_argument(
+        "--example",
+        choices=EXAMPLES,
+        default="starter",
+        help="starter (the default) needs no download; textbook has well-known recipes; "
+        "classic has Fourfold's defaults on the same data; empty is for your own data",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    create_project(arguments.folder, arguments.example)
+    say(f"Made the {arguments.example} project in {arguments.folder}. Next:\n")
+    if arguments.folder.resolve() != Path.cwd():
+        say(f"  cd {shlex.quote(str(arguments.folder))}")
+    if arguments.example == "empty":
+        say("  fourfold add NAME --data PATH --target COLUMN")
+    say("  dvc repro")
+
+
+def example_params(example: str) -> str:
+    from fourfold.params.schema import SCHEMA_FILE
+
+    text = (_TEMPLATES / f"{example}.yaml").read_text(encoding="utf-8")
+    return f"# yaml-language-server: $schema={SCHEMA_FILE}\n{text}"
+
+
+def create_project(folder: Path, example: str) -> None:
+    from fourfold.params.schema import SCHEMA_FILE, params_schema
+
+    from ..tasks.fingerprint import refresh_pin
+    from ..tasks.git import commit, git
+    from ..tasks.versioning import initialise
+
+    root = folder.expanduser().resolve()
+    if root.is_file():
+        raise FourfoldError(f"{folder} is a file. Name a folder for the project.")
+    for name in (PARAMS, "dvc.yaml"):
+        if (root / name).exists():
+            raise FourfoldError(f"{folder} already has a {name}. Choose another folder.")
+    root.mkdir(parents=True, exist_ok=True)
+    git(root, "init", "--quiet")
+    initialise(root)
+    for name, patterns in _IGNORED.items():
+        _add_lines(root / name, patterns)
+    texts = {PARAMS: example_params(example), "dvc.yaml": dvc_yaml()}
+    if not (root / "prefect.yaml").exists():
+        texts["prefect.yaml"] = (_TEMPLATES / "prefect.yaml").read_text(encoding="utf-8")
+    for name, text in texts.items():
+        write_text(root / name, text)
+    write_json(root / SCHEMA_FILE, params_schema())
+    refresh_pin(root)
+    (root / "data" / "raw").mkdir(parents=True, exist_ok=True)
+    # `dvc exp` needs a first commit.
+    files = [*texts, *_IGNORED, SCHEMA_FILE, PIN, ".dvc/config", ".dvc/.gitignore"]
+    commit(root, "Start a Fourfold project", files)
+
+
+def _add_lines(path: Path, lines: list[str]) -> None:
+    present = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    write_text(path, "\n".join([*present, *(line for line in lines if line not in present)]) + "\n")

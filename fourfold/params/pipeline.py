@@ -1,0 +1,27 @@
+"""One entry under `pipelines`."""
+
+from pydantic import Field
+
+from .data import DataSettings
+from .encode import EncodeSettings
+from .evaluate import EvaluateSettings
+from .export import ExportSettings
+from .model import ModelSettings
+from .section import Section
+from .split import SplitSettings
+from .train import TrainSettings
+from .tune import TuneSettings
+
+
+class Pipeline(Section):
+    """One model, from its data to its bundle. Only `data` and `model` are needed."""
+
+    data: DataSettings
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    encode: EncodeSettings = Field(default_factory=EncodeSettings)
+    model: ModelSettings
+    """The network. `kind` is `ann` or `wide_deep` for a table, `rnn` for texts, or `cnn`."""
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    tune: TuneSettings = Field(default_factory=TuneSettings)
+    evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
+    export: ExportSettings = Field(default_factory=ExportSettings)

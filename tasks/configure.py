@@ -1,0 +1,76 @@
+"""Check a pipeline's settings, and give each step a file with its own share of them."""
+
+from pathlib import Path
+from typing import Any
+
+from fourfold.console import say
+from fourfold.errors import SettingError, suggestion
+from fourfold.files import write_json
+from fourfold.params.loading import chosen_pipelines, load_params
+from fourfold.params.pipeline import Pipeline
+from fourfold.paths import PipelinePaths
+
+from .fingerprint import fingerprints, refresh_pin
+from .git import is_unversioned
+from .graph import PIN, STEPS
+
+
+def configure(paths: PipelinePaths) -> None:
+    params = load_params(paths.root)
+    chosen_pipelines(params, [paths.name])
+    pipeline = params.pipelines[paths.name]
+    data = paths.root / pipeline.data.path
+    if data not in [paths.root / path for path in params.datasets.values()]:
+        _check_data(paths, data, pipeline.data.path)
+    if refresh_pin(paths.root):
+        say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
+    settings = step_settings(pipeline)
+    for step, fingerprint in fingerprints(paths.root, STEPS).items():
+        write_json(paths.config(step), {**settings.get(step, {}), **fingerprint})
+
+
+def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
+    """What each step needs and no more, since any change to a step's share reruns it."""
+    whole = pipeline.model_dump(mode="json")
+    model = pipeline.model
+    encode = dict(whole["encode"])
+    for key, wanted in {"crosses": model.wants_crosses, "ngrams": model.wants_ngrams}.items():
+        if encode[key] is None:
+            encode[key] = wanted
+    split_columns = {key: whole["split"][key] for key in ("column", "group", "time")}
+    tune = {key: whole[key] for key in ("model", "train", "tune")}
+    if pipeline.tune.is_search:
+        tune |= {"encode": encode, "split": whole["split"]}
+    return {
+        "ingest": {"data": whole["data"], "kind": model.data_kind, "split_columns": split_columns},
+        "split": {"split": whole["split"]},
+        "encode": {"encode": encode},
+        "tune": tune,
+        "evaluate": {"evaluate": whole["evaluate"]},
+        "export": {"export": whole["export"], "pipeline": whole},
+    }
+
+
+def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
+    if paths.processed.resolve().is_relative_to(data.resolve()):
+        raise SettingError(
+            "data.path",
+            f"is '{as_written}', which holds Fourfold's own outputs too. "
+            "Give the data a folder of its own, such as data/raw/NAME.",
+        )
+    if data.exists():
+        if is_unversioned(paths.root, data):
+            from .versioning import track
+
+            # Otherwise `dvc exp run` would commit the data to git.
+            track(paths.root, data)
+            say(f"DVC now versions {as_written}, which keeps it out of git.")
+        return
+    from .versioning import is_output
+
+    if not is_output(paths.root, data):
+        nearby = sorted(path.name for path in data.parent.glob("[!.]*"))
+        hint = suggestion(data.name, nearby) if nearby else "Paths start at the project's folder."
+        if as_written.startswith("~") or "\\" in as_written:
+            hint = "Write the path out in full, with / between its folders."
+        raise SettingError("data.path", f"is '{as_written}', which doesn't exist. {hint}")

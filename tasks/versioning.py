@@ -1,0 +1,210 @@
+"""All use of DVC's Python API. It isn't a stable one, so `pyproject.toml` bounds the version."""
+
+import logging
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import dvc.stage.run
+from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.lock import LockError
+from dvc.repo import Repo, lock_repo
+from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
+from dvc.rwlock import RWLOCK_FILE, RWLockFileCorruptedError, rwlock
+
+from fourfold.console import say
+from fourfold.errors import FourfoldError
+from fourfold.faults import PassingError
+from fourfold.files import replacing
+from fourfold.paths import local_state
+
+from .fingerprint import refresh_pin
+from .waiting import when_free
+
+Outcome = Literal["up to date", "restored from the cache", "done"]
+
+
+@contextmanager
+def _opened(root: Path) -> Iterator[Any]:
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    try:
+        # DVC reads stage names and some paths against the working folder.
+        with chdir(root), Repo(str(root), _wait_for_lock=True) as repo:
+            yield repo
+    except NotDvcRepoError:
+        raise FourfoldError(f"{root} is not a DVC project. Run `fourfold init .` there.") from None
+    except DvcException as error:
+        if isinstance(error.__cause__, OSError):
+            raise error.__cause__ from None
+        raise FourfoldError(f"DVC: {error}") from error
+
+
+def initialise(root: Path) -> None:
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    if not (root / ".dvc").is_dir():
+        Repo.init(str(root), subdir=not (root / ".git").exists()).close()
+    with _opened(root) as repo, repo.config.edit() as config:
+        config["core"].update(analytics=False, check_update=False, autostage=True)
+
+
+def track(root: Path, path: Path) -> None:
+    """`dvc add`."""
+    with _opened(root) as repo:
+        if not _is_stage_output(repo, root / path):
+            repo.add(str(root / path))
+
+
+def _is_stage_output(repo: Any, path: Path) -> bool:
+    return any(out.stage.cmd and path.is_relative_to(out.fs_path) for out in repo.index.outs)
+
+
+def is_output(root: Path, path: Path) -> bool:
+    """Whether a stage writes this path, or `dvc pull` brings it."""
+    with _opened(root) as repo:
+        return any(path.is_relative_to(out.fs_path) for out in repo.index.outs)
+
+
+@contextmanager
+def claimed(root: Path) -> Iterator[None]:
+    """Mark the whole project as being written, in the file in which `dvc repro` marks its stages.
+
+    A `dvc repro` that starts meanwhile stops at once and names this process.
+    """
+
+    def holder(error: Exception) -> str:
+        found = re.search(r"\(PID (\d+)\): (.*)", str(error))
+        return f"`{found[2]}` (process {found[1]})" if found else "another DVC command"
+
+    with _opened(root) as repo, ExitStack() as stack:
+        hardlink = repo.config["core"].get("hardlink_lock", False)
+        # The mark must equal the one that DVC makes for this process, or they block each other.
+        mark = (repo.tmp_dir, repo.fs, " ".join(sys.argv), [], [repo.root_dir], hardlink)
+
+        def take() -> None:
+            # Between two stages `dvc repro` has no marks, but holds this lock.
+            with repo.lock:
+                try:
+                    stack.enter_context(rwlock(*mark))
+                except RWLockFileCorruptedError:  # left by a kill or a full disk
+                    Path(repo.tmp_dir, RWLOCK_FILE).unlink()
+                    stack.enter_context(rwlock(*mark))
+
+        when_free(take, LockError, holder)
+        _restore_lock_file(root)
+        yield
+
+
+def _spare_lock_file(root: Path) -> Path:
+    return local_state(root) / "dvc.lock.spare"
+
+
+def _restore_lock_file(root: Path) -> None:
+    with suppress(FileNotFoundError):
+        _spare_lock_file(root).replace(root / "dvc.lock")
+
+
+def _record(root: Path, stage: Any) -> None:
+    """DVC rewrites dvc.lock in place, so keep a spare in case a kill or a full disk cuts it."""
+    if (root / "dvc.lock").exists():
+        with replacing(_spare_lock_file(root)) as draft:
+            shutil.copyfile(root / "dvc.lock", draft)
+    try:
+        stage.dump(update_pipeline=False)
+    except BaseException:
+        _restore_lock_file(root)
+        raise
+    _spare_lock_file(root).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    root: Path
+    repo: Any
+    stage: Any
+
+    @property
+    def name(self) -> str:
+        return self.stage.addressing
+
+    def is_stale(self) -> bool:
+        with self.repo.lock:
+            return self.stage.changed()
+
+    def reproduce(self, run: Callable[..., None], *, force: bool = False) -> Outcome:
+        """Do what `dvc repro` does, but call `run(root, step, name)` for `fourfold stage`."""
+        in_a_shell = dvc.stage.run.cmd_run
+        ran = []
+
+        def in_this_process(stage: Any, **options: Any) -> None:
+            ran.append(stage)
+            words = str(stage.cmd).split()
+            if words[:2] == ["fourfold", "stage"]:
+                run(self.root, *words[2:])
+            else:
+                in_a_shell(stage, **options)
+
+        dvc.stage.run.cmd_run = in_this_process
+        try:
+            with self.repo.lock, self.repo.scm_context(quiet=True):
+                if not self.stage.reproduce(force=force):
+                    return "up to date"
+                _record(self.root, self.stage)
+        finally:
+            dvc.stage.run.cmd_run = in_a_shell
+        return "done" if ran or not self.stage.cmd else "restored from the cache"
+
+
+@contextmanager
+def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
+    """The stages that build these pipelines, in order. With no names, all in `dvc.yaml`."""
+    refresh_pin(root)
+    with _opened(root) as repo:
+        with lock_repo(repo):
+            targets = collect_stages(repo, [f"export@{name}" for name in names] or ["dvc.yaml"])
+            plan = plan_repro(get_active_graph(repo.index.graph), targets)
+        # Every pipeline's settings are checked before any of them trains.
+        plan.sort(key=lambda stage: not stage.addressing.startswith("configure@"))
+        yield [Stage(root, repo, stage) for stage in plan]
+
+
+def stale_stages(root: Path, name: str) -> list[str]:
+    with stages_of(root, [name]) as stages:
+        return [stage.name for stage in stages if stage.is_stale()]
+
+
+def has_remote(root: Path) -> bool:
+    with _opened(root) as repo:
+        return bool(repo.config["core"].get("remote"))
+
+
+def pull(root: Path) -> None:
+    """Bring in what git's `.dvc` files name, but never over data that DVC has no copy of."""
+    with _opened(root) as repo:
+        with _remote_faults("pull from"):
+            repo.fetch(run_cache=True)
+        for target in [stage.addressing for stage in repo.index.stages if stage.is_data_source]:
+            try:
+                repo.checkout(target, allow_missing=True)
+            except DvcException as error:
+                if "unsaved files" not in str(error):
+                    raise
+                say(f"Keeping {target.removesuffix('.dvc')}, which has changed here.")
+
+
+def push(root: Path) -> int:
+    """Says how many files were sent."""
+    with _opened(root) as repo, _remote_faults("push to"):
+        return repo.push(run_cache=True)
+
+
+@contextmanager
+def _remote_faults(action: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each kind of remote has errors of its own
+        raise PassingError(f"Could not {action} the DVC remote: {error}") from error
