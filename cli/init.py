@@ -12,7 +12,6 @@ from fourfold.paths import PARAMS
 from ..tasks.graph import PIN, dvc_yaml
 
 EXAMPLES = ("starter", "textbook", "classic", "empty")
-_TEMPLATES = Path(__file__).parent / "examples"
 
 _IGNORED = {
     ".gitignore": [
@@ -50,10 +49,14 @@ def run(arguments: Namespace) -> None:
     say("  dvc repro")
 
 
+def template(name: str) -> str:
+    return (Path(__file__).parent / "examples" / name).read_text(encoding="utf-8")
+
+
 def example_params(example: str) -> str:
     from fourfold.params.schema import SCHEMA_FILE
 
-    text = (_TEMPLATES / f"{example}.yaml").read_text(encoding="utf-8")
+    text = template(f"{example}.yaml")
     return f"# yaml-language-server: $schema={SCHEMA_FILE}\n{text}"
 
 
@@ -77,7 +80,7 @@ def create_project(folder: Path, example: str) -> None:
         _add_lines(root / name, patterns)
     texts = {PARAMS: example_params(example), "dvc.yaml": dvc_yaml()}
     if not (root / "prefect.yaml").exists():
-        texts["prefect.yaml"] = (_TEMPLATES / "prefect.yaml").read_text(encoding="utf-8")
+        texts["prefect.yaml"] = template("prefect.yaml")
     for name, text in texts.items():
         write_text(root / name, text)
     write_json(root / SCHEMA_FILE, params_schema())

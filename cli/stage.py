@@ -10,6 +10,7 @@ from fourfold.errors import FourfoldError
 from fourfold.paths import find_root
 
 from ..tasks.graph import STEPS
+from .run import hide_prefect_console
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +24,7 @@ def run(arguments: Namespace) -> None:
     # Importing large libraries makes many objects and little garbage.
     gc.set_threshold(100_000)
     if os.environ.get("PREFECT_API_URL") and arguments.step != "results":
+        hide_prefect_console()
         from ..flows.stage import record_stage
 
         record_stage(find_root(), arguments.step, arguments.name)

@@ -12,7 +12,7 @@ from fourfold.paths import PipelinePaths
 
 from .fingerprint import fingerprints, refresh_pin
 from .git import is_unversioned
-from .graph import PIN, STEPS
+from .graph import STEPS
 
 
 def configure(paths: PipelinePaths) -> None:
@@ -22,8 +22,7 @@ def configure(paths: PipelinePaths) -> None:
     data = paths.root / pipeline.data.path
     if data not in [paths.root / path for path in params.datasets.values()]:
         _check_data(paths, data, pipeline.data.path)
-    if refresh_pin(paths.root):
-        say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
+    refresh_pin(paths.root)
     settings = step_settings(pipeline)
     for step, fingerprint in fingerprints(paths.root, STEPS).items():
         write_json(paths.config(step), {**settings.get(step, {}), **fingerprint})

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import fourfold
+from fourfold.console import say
 from fourfold.files import read_json, write_json
 from fourfold.paths import local_state
 
@@ -150,8 +151,8 @@ def fingerprints(root: Path, steps: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def refresh_pin(root: Path) -> bool:
-    """Make the file through which DVC sees the install match it. Says whether it had to change."""
+def refresh_pin(root: Path) -> None:
+    """Make the file through which DVC sees the install match it."""
     pin: dict[str, Any] = {"fourfold": _version("fourfold")}
     # In Fourfold's own checkout DVC watches the source folders themselves.
     if _FOLDERS["fourfold"].resolve().parent != root.resolve():
@@ -159,6 +160,6 @@ def refresh_pin(root: Path) -> bool:
     pin["libraries"] = {name: _version(name) for name in sorted(_LIBRARIES.values())}
     with suppress(OSError, ValueError):
         if read_json(root / PIN) == pin:
-            return False
+            return
+        say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
     write_json(root / PIN, pin)
-    return True

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import dvc.stage.run
-from dvc.exceptions import DvcException, NotDvcRepoError
+from dvc.exceptions import DownloadError, DvcException, NotDvcRepoError
 from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
@@ -172,9 +172,15 @@ def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
         yield [Stage(root, repo, stage) for stage in plan]
 
 
-def stale_stages(root: Path, name: str) -> list[str]:
-    with stages_of(root, [name]) as stages:
+def stale_stages(root: Path, *names: str) -> list[str]:
+    with stages_of(root, list(names)) as stages:
         return [stage.name for stage in stages if stage.is_stale()]
+
+
+def changed_inputs(root: Path, stage_name: str) -> list[Path]:
+    """A stage's inputs that are not what they were when it last ran."""
+    with _opened(root) as repo, lock_repo(repo):
+        return [Path(dep.fs_path) for dep in repo.stage.get_target(stage_name).deps if dep.status()]
 
 
 def has_remote(root: Path) -> bool:
@@ -185,21 +191,25 @@ def has_remote(root: Path) -> bool:
 def pull(root: Path) -> None:
     """Bring in what git's `.dvc` files name, but never over data that DVC has no copy of."""
     with _opened(root) as repo:
+        sources = [stage.addressing for stage in repo.index.stages if stage.is_data_source]
         with _remote_faults("pull from"):
-            repo.fetch(run_cache=True)
-        for target in [stage.addressing for stage in repo.index.stages if stage.is_data_source]:
+            if sources:
+                repo.fetch(sources)
+            # Outputs that nobody pushed can be built again.
+            with suppress(DownloadError):
+                repo.fetch(run_cache=True)
+        for target in sources:
             try:
-                repo.checkout(target, allow_missing=True)
+                repo.checkout(target)
             except DvcException as error:
                 if "unsaved files" not in str(error):
                     raise
                 say(f"Keeping {target.removesuffix('.dvc')}, which has changed here.")
 
 
-def push(root: Path) -> int:
-    """Says how many files were sent."""
+def push(root: Path) -> None:
     with _opened(root) as repo, _remote_faults("push to"):
-        return repo.push(run_cache=True)
+        say(f"Pushed {repo.push(run_cache=True):,} files to the DVC remote.")
 
 
 @contextmanager

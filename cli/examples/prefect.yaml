@@ -2,7 +2,7 @@
 #
 #   prefect work-pool create fourfold --type process
 #   prefect deploy --all
-#   prefect worker start --pool fourfold    # in this folder, with Fourfold installed
+#   prefect worker start --pool fourfold --limit 1    # on this machine, with Fourfold installed
 pull:
   - prefect.deployments.steps.set_working_directory:
       directory: "{{ $PWD }}"
@@ -13,5 +13,6 @@ deployments:
     parameters: {root: ".", name: ann}  # `name` is a pipeline in params.yaml
     schedules:
       - {cron: "0 2 * * *", timezone: UTC}
-    concurrency_limit: 1
-    work_pool: {name: fourfold}
+    work_pool:
+      name: fourfold
+      job_variables: {env: {DO_NOT_TRACK: "1"}}

@@ -43,6 +43,7 @@ class Params(Section):
     schedules: dict[str, Schedule] = Field(default_factory=dict)
     """Retraining and batch scoring, by name, for `fourfold schedule`."""
     dask: DaskSettings = Field(default_factory=DaskSettings)
+    """A Dask cluster to work on."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

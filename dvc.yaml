@@ -1,0 +1,122 @@
+# Each entry under `pipelines` in params.yaml gets these stages, so you need not edit this file.
+vars:
+  - datasets: {}
+  - pipelines: {}
+stages:
+  fetch:
+    foreach: ${datasets}
+    do:
+      cmd: fourfold stage fetch ${key}
+      outs:
+        - ${item}: {persist: true}  # a file that is already there is never replaced
+  configure:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage configure ${key}
+      params:
+        - pipelines.${key}
+      deps: [fourfold.lock, fourfold, tasks]
+      outs:
+        - data/processed/${key}/config
+  ingest:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage ingest ${key}
+      deps:
+        - data/processed/${key}/config/ingest.json
+        - ${item.data.path}
+      outs:
+        - data/processed/${key}/ingested
+  split:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage split ${key}
+      deps:
+        - data/processed/${key}/config/split.json
+        - data/processed/${key}/ingested
+      outs:
+        - data/processed/${key}/split
+  encode:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage encode ${key}
+      deps:
+        - data/processed/${key}/config/encode.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+      outs:
+        - data/processed/${key}/encoded
+  baselines:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage baselines ${key}
+      deps:
+        - data/processed/${key}/config/baselines.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+      outs:
+        - data/processed/${key}/baselines
+  tune:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage tune ${key}
+      deps:
+        - data/processed/${key}/config/tune.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+      outs:
+        - data/processed/${key}/tuned.json
+        - artifacts/${key}/trials.csv
+        - artifacts/${key}/search
+  train:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage train ${key}
+      deps:
+        - data/processed/${key}/config/train.json
+        - data/processed/${key}/tuned.json
+        - data/processed/${key}/encoded
+      outs:
+        - artifacts/${key}/network
+        - artifacts/${key}/history.csv
+        - artifacts/${key}/machine.json
+  evaluate:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage evaluate ${key}
+      deps:
+        - data/processed/${key}/config/evaluate.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+        - data/processed/${key}/encoded
+        - data/processed/${key}/baselines
+        - artifacts/${key}/network
+        - artifacts/${key}/history.csv
+        - artifacts/${key}/trials.csv
+        - artifacts/${key}/search
+      outs:
+        - artifacts/${key}/decision.json
+        - artifacts/${key}/evaluation.json
+        - artifacts/${key}/predictions.csv
+        - artifacts/${key}/report.html
+      metrics:
+        - artifacts/${key}/metrics.json: {cache: false}
+      plots:
+        - artifacts/${key}/plots: {x: x, y: y}
+  export:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage export ${key}
+      deps:
+        - data/processed/${key}/config/export.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+        - data/processed/${key}/encoded
+        - artifacts/${key}/network
+        - artifacts/${key}/decision.json
+        - artifacts/${key}/metrics.json
+      outs:
+        - artifacts/${key}/bundle
+  results:
+    cmd: fourfold stage results
+    deps: [artifacts]

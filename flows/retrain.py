@@ -1,0 +1,36 @@
+"""Pull, run what is stale, gate, release, push."""
+
+from functools import partial
+from pathlib import Path
+
+from prefect import flow
+
+from fourfold.console import say
+from fourfold.paths import PipelinePaths
+
+from ..tasks.lock import project_lock
+from ..tasks.release import release
+from ..tasks.versioning import has_remote, pull, push
+from .logs import log_to_prefect
+from .steps import as_task, publish
+from .train import build
+
+
+@flow(name="retrain", flow_run_name="retrain {name}", persist_result=False)
+def retrain_flow(root: str, name: str) -> None:
+    """Bring a pipeline up to date, and release its model if it passes the gate."""
+    project = Path(root).resolve()
+    with log_to_prefect(), project_lock(project):
+        is_shared = has_remote(project)
+        if is_shared:
+            as_task("pull", partial(pull, project))
+        build(project, [name])
+        as_task(f"release@{name}", partial(_gate, PipelinePaths(project, name)))
+        if is_shared:
+            as_task("push", partial(push, project))
+
+
+def _gate(paths: PipelinePaths) -> None:
+    verdict = release(paths)
+    say(verdict.reason)
+    publish("gate", paths.name, verdict.markdown)

@@ -1,0 +1,39 @@
+"""The Prefect driver: what `dvc repro` does, in one process."""
+
+from pathlib import Path
+
+from prefect import flow
+
+from fourfold.console import say
+from fourfold.evaluation.results import summary_markdown
+from fourfold.params.loading import chosen_pipelines, load_params
+from fourfold.paths import PipelinePaths
+
+from ..tasks.lock import project_lock
+from ..tasks.runner import closing_table
+from ..tasks.versioning import stages_of
+from .logs import log_to_prefect
+from .steps import publish, reproduce
+
+
+@flow(name="train", persist_result=False)
+def train_flow(root: str, names: list[str] | None = None, force: bool = False) -> None:
+    """Bring these pipelines up to date, or all of them."""
+    project = Path(root).resolve()
+    with log_to_prefect(), project_lock(project):
+        build(project, names or [], force=force)
+
+
+def build(root: Path, names: list[str], *, force: bool = False) -> None:
+    chosen = chosen_pipelines(load_params(root), names)
+    with stages_of(root, names) as stages:
+        for stage in stages:
+            if stage.name != "results":
+                reproduce(stage, force=force)
+        say(closing_table(root, chosen))
+        # That was this stage's whole work.
+        for stage in stages:
+            if stage.name == "results":
+                stage.reproduce(lambda *_: None)
+    for name in chosen:
+        publish("results", name, summary_markdown(PipelinePaths(root, name)))
