@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import logging
 import os
 import sys
@@ -64,6 +65,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _print_messages() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("fourfold")
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from prefect import flow
 
-from fourfold.console import say
 from fourfold.paths import PipelinePaths
 
 from ..tasks.lock import project_lock
@@ -31,6 +30,4 @@ def retrain_flow(root: str, name: str) -> None:
 
 
 def _gate(paths: PipelinePaths) -> None:
-    verdict = release(paths)
-    say(verdict.reason)
-    publish("gate", paths.name, verdict.markdown)
+    publish("gate", paths.name, release(paths).markdown)

@@ -1,4 +1,4 @@
-"""Rebuilding a model from its raw data in a scratch folder, to see whether it comes out the same."""
+"""Rebuilding a model from its raw data in a scratch folder, and comparing it with the build."""
 
 import filecmp
 import logging

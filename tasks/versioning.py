@@ -189,9 +189,13 @@ def has_remote(root: Path) -> bool:
 
 
 def pull(root: Path) -> None:
-    """Bring in what git's `.dvc` files name, but never over data that DVC has no copy of."""
+    """Bring in what git's `.dvc` files name, but never over data that was changed here."""
     with _opened(root) as repo:
-        sources = [stage.addressing for stage in repo.index.stages if stage.is_data_source]
+        sources = [
+            stage.addressing
+            for stage in repo.index.stages
+            if stage.is_data_source and not _is_newer_than_its_pointer(stage)
+        ]
         with _remote_faults("pull from"):
             if sources:
                 repo.fetch(sources)
@@ -205,6 +209,13 @@ def pull(root: Path) -> None:
                 if "unsaved files" not in str(error):
                     raise
                 say(f"Keeping {target.removesuffix('.dvc')}, which has changed here.")
+
+
+def _is_newer_than_its_pointer(stage: Any) -> bool:
+    """Whether the data changed last, rather than its `.dvc` file as after `git pull`."""
+    tops = [Path(out.fs_path) for out in stage.outs if out.exists]
+    pointer = Path(stage.path).stat().st_ctime_ns
+    return any(path.stat().st_ctime_ns > pointer for top in tops for path in (top, *top.rglob("*")))
 
 
 def push(root: Path) -> None:

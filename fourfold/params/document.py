@@ -1,5 +1,6 @@
 """`params.yaml` as YAML: its values, read as DVC reads them, and the line of each key."""
 
+import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -32,6 +33,12 @@ class Document:
             ) from None
 
     def values(self) -> dict[str, Any]:
+        if pasted := re.search(r"^(?: *|[^#'\"\n]*:)\xa0", self.text, re.MULTILINE):
+            line = self.text.count("\n", 0, pasted.start()) + 1
+            raise FourfoldError(
+                f"{PARAMS}:{line}: there is a non-breaking space, as text pasted from a web page "
+                "has. Type the line's spaces again."
+            )
         try:
             values = YAML(typ="safe").load(self.text)
         except MarkedYAMLError as error:
@@ -73,6 +80,8 @@ class Document:
             problem, fix = problem.split(" with value")[0], "Keep one of them."
         elif "\t" in lines[number]:
             problem, fix = "there is a tab", "YAML takes spaces only."
+        elif lines[number].startswith("```"):
+            problem, fix = "there is a Markdown fence", "Delete the lines that start with ```."
         elif "alias" in f"{error.context} {problem}":
             fix = "Put quotes around a value that starts with *."
         else:

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 import jsonschema
 import pytest
 from fourfold.cli.init import EXAMPLES, example_params
@@ -73,6 +74,8 @@ def test_other_spellings_mean_the_same(load, text):
         ("units: 8", "units: [8]\n      layers: 2", ":7: pipelines.ann.model.layers is 2, but units lists 1"),
         ("target: y", "target:y", "Write `key: value`, with a space after the colon."),
         ("      epochs", "\tepochs", ":10: there is a tab."),
+        ("epochs: 100", "epochs:\xa0100", ":10: there is a non-breaking space"),
+        ("pipelines:", "```yaml\npipelines:", ":1: there is a Markdown fence"),
         ("epochs: 100", "optimizer: sgd", ':10: found duplicate key "optimizer". Keep one'),
         ("y}", "y", "params.yaml:4: expected ',' or '}'"),
         ("  ann:", "  my model:", ":2: pipelines.my model is no valid name."),
@@ -111,7 +114,7 @@ ANCHOR_BOMB = "x-0: &a0 [1]\n" + "".join(
 
 @pytest.mark.parametrize(
     "text",
-    ["#" * 1_000_001, ANCHOR_BOMB, "a: " + "[" * 40 + "]" * 40, "a: " + "[" * 9999, "a: &a [*a]"],
+    ["#" * 1_000_001, ANCHOR_BOMB, "a: " + "[" * 40 + "]" * 40, "a: " + "[" * 600, "a: &a [*a]"],
     ids=["long", "anchors", "deep", "very deep", "circular"],
 )
 def test_a_file_past_the_limits_is_refused(load, text):

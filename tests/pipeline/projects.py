@@ -1,0 +1,87 @@
+"""Working with a project as a user does."""
+
+import hashlib
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+from fourfold.tasks.runner import run_stage
+from fourfold.tasks.versioning import stages_of
+from ruamel.yaml import YAML
+
+
+def shell(root, command, *, status=0, env=None):
+    """Run a command and return all that it printed."""
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=root,
+        env=env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+    assert done.returncode == status, f"{command}\n{done.stdout}"
+    return done.stdout
+
+
+def commit_all(root):
+    shell(root, "git add -A && git -c user.name=Test -c user.email=test@localhost commit -qm Save")
+
+
+@contextmanager
+def editing_params(root):
+    yaml = YAML()
+    params = yaml.load(root / "params.yaml")
+    yield params
+    yaml.dump(params, root / "params.yaml")
+
+
+def copy_with_table_only(trained_project, root):
+    """The shared project, cut down to its built `table` pipeline so that DVC is quick."""
+    shutil.copytree(trained_project, root)
+    with editing_params(root) as params:
+        params["pipelines"] = {"table": params["pipelines"]["table"]}
+    yaml = YAML()
+    lock = yaml.load(root / "dvc.lock")
+    lock["stages"] = {name: each for name, each in lock["stages"].items() if "@table" in name}
+    yaml.dump(lock, root / "dvc.lock")
+    for name in ("values", "texts", "images"):
+        shutil.rmtree(root / "artifacts" / name)
+        shutil.rmtree(root / "data" / "processed" / name)
+    for path in (root / "data" / "raw").glob("*.dvc"):
+        if path.name != "table.csv.dvc":
+            path.unlink()
+    return root
+
+
+def reproduce(root, run=run_stage):
+    """Bring `table` up to date in this process. Returns the steps that really ran."""
+    ran = set()
+
+    def recording(root, step, name):
+        ran.add(step)
+        run(root, step, name)
+
+    with stages_of(root, ["table"]) as stages:
+        for stage in stages:
+            stage.reproduce(recording)
+    return ran
+
+
+def digests(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    assert files
+    return {path.relative_to(folder): hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+
+def wait_for(condition, process, seconds=400):
+    """Poll until `condition` gives something, as long as `process` lives."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert process.poll() is None, "The process ended early."
+        assert time.monotonic() < deadline, "The awaited thing never happened."
+        time.sleep(0.2)
+    return found

@@ -1,0 +1,245 @@
+"""`fourfold schedule` against a real Prefect server, with a folder as the DVC remote."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+from fourfold.flows.server import running_server
+from fourfold.tasks.release import release
+from fourfold.tasks.versioning import pull, push, track
+from projects import commit_all, digests, editing_params, reproduce, shell, wait_for
+
+import fourfold
+from fourfold.bundle.locate import locate
+from fourfold.faults import PassingError
+from fourfold.files import replacing
+from fourfold.paths import PipelinePaths
+from fourfold.releases.store import Releases
+
+PARAMS = """\
+pipelines:
+  risk:
+    data: {path: data/raw/risk.csv, target: label}
+    model: {kind: ann, units: 32}
+    train: {epochs: 15, learning_rate: 0.01}
+schedules:
+  often: {retrain: risk, every: 10s}
+"""
+
+
+def rows(count):
+    """Twenty weak signals, so that more rows give a clearly better model."""
+    values = np.random.default_rng(0).normal(size=(4000, 21)).round(3)[:count]
+    table = pd.DataFrame(values[:, 1:]).add_prefix("x")
+    return table.assign(label=np.where(values.sum(axis=1) > 0, "high", "low"))
+
+
+def deliver(root, table):
+    with replacing(root / "data/raw/risk.csv") as draft:
+        table.to_csv(draft, index=False)
+
+
+@contextmanager
+def scheduling(root):
+    """Yields the process and its server."""
+    env = os.environ | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with (root.parent / "schedule.log").open("w") as log:
+        process = subprocess.Popen(
+            ["fourfold", "schedule", "--port", "0"],
+            cwd=root,
+            env=env,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        yield process, wait_for(lambda: running_server(root), process)
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+        process.wait()
+        print((root.parent / "schedule.log").read_text())
+
+
+def listed(server, kind):
+    auth = tuple(server.password.split(":"))
+    answer = httpx.post(f"{server.url}/api/{kind}/filter", auth=auth, trust_env=False, timeout=60)
+    return answer.raise_for_status().json()
+
+
+def test_a_schedule_releases_holds_back_and_releases_again(tmp_path):
+    root = tmp_path / "project"
+    shell(tmp_path, "fourfold init project --example empty")
+    shell(root, "dvc remote add --default store ../remote")
+    (root / "params.yaml").write_text(PARAMS)
+    deliver(root, rows(150))
+
+    with scheduling(root) as (process, server):
+
+        def gate_says(words):
+            wait_for(lambda: any(words in a["data"] for a in listed(server, "artifacts")), process)
+
+        assert httpx.post(f"{server.url}/api/flows/filter", trust_env=False).status_code == 401
+        gate_says("Released risk@1")
+        gate_says("Nothing new to release")
+
+        spoiled = rows(1000)
+        deliver(root, spoiled.assign(label=np.random.default_rng(1).permutation(spoiled["label"])))
+        gate_says("Held back")
+        assert Releases.open(root, "risk").released == 1
+
+        deliver(root, rows(4000))
+        gate_says("Released risk@2")
+
+        def finished_runs():
+            runs = [run for run in listed(server, "flow_runs") if run["start_time"]]
+            return {run["id"]: run for run in runs if run["end_time"]}
+
+        so_far = len(finished_runs())
+        wait_for(lambda: len(finished_runs()) > so_far, process)
+        assert all(run["auto_scheduled"] for run in finished_runs().values())
+        tasks = listed(server, "task_runs")
+        states = {(task["name"], task["state_name"]) for task in tasks}
+        assert {
+            ("train@risk", "Completed"),
+            ("train@risk", "Cached"),
+            ("push", "Completed"),
+        } <= states
+        ingests = {task["id"] for task in tasks if task["name"] == "ingest@risk"}
+        assert any(log["task_run_id"] in ingests for log in listed(server, "logs"))
+        assert "results-risk" in {artifact["key"] for artifact in listed(server, "artifacts")}
+    assert not server.answers()
+
+    commit_all(root)
+    shell(tmp_path, "git clone -q project clone && cd clone && dvc pull")
+    assert digests(tmp_path / "clone/releases") == digests(root / "releases")
+
+
+def test_a_second_clone_gets_releases_without_training(project, tmp_path):
+    row = [{"age": 50, "income": 40, "city": "Lima", "member": "no"}]
+    clone, paths = tmp_path / "clone", PipelinePaths(project, "table")
+
+    def share():
+        reproduce(project)
+        assert release(paths, force=True).released
+        push(project)
+        commit_all(project)
+        return digests(paths.bundle)
+
+    shell(project, "dvc remote add --default store ../remote")
+    first = share()
+    shell(tmp_path, "git clone -q project clone")
+    with editing_params(project) as params:
+        params["pipelines"]["table"]["evaluate"] = {"threshold": 0.01}
+    assert share() != first
+
+    shell(clone, "git pull -q && dvc pull")
+    assert reproduce(clone) == set()
+    for model in ("table", "table@1", "table@released"):
+        here, there = (fourfold.load(locate(model, root)).predict(row) for root in (project, clone))
+        pd.testing.assert_frame_equal(here, there)
+    assert Releases.open(clone, "table").released == 2
+
+    shell(clone, "git checkout -q HEAD~1 && dvc checkout")
+    assert digests(clone / "artifacts/table/bundle") == first
+    assert Releases.open(clone, "table").released == 1
+
+
+def test_pull_brings_a_colleagues_data_but_never_replaces_ones_own(project, tmp_path):
+    clone, data = tmp_path / "clone", "data/raw/table.csv"
+    shell(project, "dvc remote add --default store ../remote")
+    original = (project / data).read_text()
+    push(project)
+    commit_all(project)
+    shell(tmp_path, "git clone -q project clone")
+    pull(clone)
+    assert (clone / data).read_text() == original
+
+    def colleague_saves(text):
+        (project / data).write_text(text)
+        track(project, project / data)
+        push(project)
+        commit_all(project)
+        shell(clone, "git pull -q")
+        pull(clone)
+
+    colleague_saves("theirs")
+    assert (clone / data).read_text() == "theirs"
+    (clone / data).write_text(original)  # DVC has this in its cache, and would replace it
+    pull(clone)
+    assert (clone / data).read_text() == original
+    (clone / data).write_text("mine")
+    colleague_saves("theirs again")
+    assert (clone / data).read_text() == "mine"
+
+    shutil.rmtree(tmp_path / "remote")
+    (tmp_path / "remote").write_text("not a folder")
+    with pytest.raises(PassingError, match="Could not push"):
+        push(project)
+
+
+RETRIES = """\
+from prefect import flow
+from fourfold.errors import FourfoldError
+from fourfold.faults import PassingError
+from fourfold.flows.steps import as_task
+
+faults = [FourfoldError("bad data"), PassingError("no network")]
+def work():
+    raise faults.pop()
+try:
+    flow(name="retries")(lambda: as_task("fetch@churn", work))()
+except Exception as error:
+    print("ended with", repr(error))
+"""
+
+
+def test_retries_recorded_stages_and_a_server_that_goes_away(project):
+    release(PipelinePaths(project, "table"))
+    kept = digests(project / "data/raw"), digests(project / "releases")
+    with editing_params(project) as params:
+        params["schedules"] = {"yearly": {"retrain": "table", "cron": "0 0 29 2 *"}}
+        params["pipelines"]["table"]["evaluate"] = {"threshold": 0.9}
+
+    with scheduling(project) as (scheduler, server):
+        env = os.environ | {
+            "PREFECT_API_URL": f"{server.url}/api",
+            "PREFECT_API_AUTH_STRING": server.password,
+            "PREFECT_CLIENT_MAX_RETRIES": "0",
+        }
+        (project / "retries.py").write_text(RETRIES)
+        assert "ended with FourfoldError('bad data')" in shell(
+            project, "python retries.py", env=env
+        )
+        shell(project, "dvc repro configure", env=env)
+        assert "configure@table" in {run["name"] for run in listed(server, "flow_runs")}
+
+        run = subprocess.Popen(
+            ["fourfold", "run"],
+            cwd=project,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert "Running evaluate@table\n" in iter(run.stdout.readline, "")
+        run.send_signal(signal.SIGSTOP)
+        try:
+            scheduler.kill()
+            wait_for(lambda: not server.answers(), run)
+        finally:
+            run.send_signal(signal.SIGCONT)
+        printed = run.communicate()[0]
+
+    assert run.returncode == 1
+    assert "stopped answering" in printed
+    assert "Traceback" not in printed
+    assert (digests(project / "data/raw"), digests(project / "releases")) == kept
+    assert fourfold.load(locate("table@released", project)).manifest.name == "table"
+    assert "Everything is up to date" in shell(project, "fourfold run")
