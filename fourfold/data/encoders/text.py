@@ -1,0 +1,154 @@
+"""Texts as word ids in order, and as a set of hashed n-grams."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
+
+import numpy as np
+
+from ...examples import Inputs
+from ..dataset import Dataset
+from ..schema import Schema
+from ..texts import piece_tokens, pieces
+from .columnar import ColumnarEncoder
+
+if TYPE_CHECKING:
+    from ...params.encode import EncodeSettings
+
+_UNKNOWN, _RESERVED = 1, 2
+_USUAL_VOCABULARY = 30_000
+_USUAL_LENGTH = 400
+_SHORT_TEXT_WORDS = 60
+_MOST_NGRAMS = 8192
+_MEMO_PIECES = 200_000
+_BETWEEN_COLUMNS = " \u00b6 "
+_PAIR, _SCATTER = np.uint32(0x85EBCA6B), np.uint32(0x9E3779B1)
+
+
+class _Memo(dict[str, bytes]):
+    """Packed uint32 values for each piece of text. Joining these is what makes encoding fast."""
+
+    def __init__(self, compute: Callable[[str], list[int]]) -> None:
+        self._compute = compute
+
+    def __missing__(self, piece: str) -> bytes:
+        packed = array("I", self._compute(piece)).tobytes()
+        if len(self) >= _MEMO_PIECES:
+            self.clear()
+        if len(piece) <= 24:
+            self[piece] = packed
+        return packed
+
+    def values_of(self, parts: list[str]) -> np.ndarray:
+        return np.frombuffer(b"".join(map(self.__getitem__, parts)), np.uint32)
+
+
+def _hash(text: str) -> int:
+    return crc32(text.encode(errors="replace"))
+
+
+def _character_hashes(piece: str) -> list[int]:
+    """Runs of 3 to 5 characters, which let a short text's few words match their other forms."""
+    marked = f" {' '.join(piece_tokens(piece[:24]))} "
+    return [
+        _hash("\0" + marked[start : start + size])
+        for size in (3, 4, 5)
+        for start in range(len(marked) - size + 1)
+    ]
+
+
+def _texts(typed: Any) -> list[str]:
+    columns = [[text or "" for text in cells.tolist()] for cells in typed.values()]
+    return [_BETWEEN_COLUMNS.join(parts) for parts in zip(*columns, strict=True)]
+
+
+class TextEncoder(ColumnarEncoder):
+    chunk_rows = 2048
+
+    def __init__(self, schema: Schema, state: dict[str, Any]) -> None:
+        super().__init__(schema)
+        self._state = state
+        ids = {word: index for index, word in enumerate(state["words"], _RESERVED)}
+        self._words = _Memo(
+            lambda piece: [
+                number
+                for token in piece_tokens(piece)
+                for number in (ids.get(token, _UNKNOWN), _hash(token))
+            ]
+        )
+        self._characters = _Memo(_character_hashes)
+        bits = state["ngram_bits"]
+        self.sizes: dict[str, Any] = {
+            "vocabulary": len(ids) + _RESERVED,
+            "ngram_ids": 1 << bits if bits else 0,
+        }
+
+    @staticmethod
+    def fit(dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> dict[str, Any]:
+        piece_counts: Counter[str] = Counter()
+        for start in range(0, len(rows), 20_000):
+            for text in _texts(dataset.typed(rows[start : start + 20_000])):
+                piece_counts.update(pieces(text))
+        counts: Counter[str] = Counter()
+        for piece, count in piece_counts.items():
+            for token in piece_tokens(piece):
+                counts[token] += count
+        # Words seen once stay unknown, which is how the unknown word gets its training.
+        fewest = 1 if settings.vocabulary else 2
+        words = sorted((w for w in counts if counts[w] >= fewest), key=lambda w: (-counts[w], w))
+        state = {
+            "words": words[: (settings.vocabulary or _USUAL_VOCABULARY) - _RESERVED],
+            "max_length": 1 << 30,
+            "ngram_bits": 0,
+            "most_ngrams": _MOST_NGRAMS,
+            "characters": counts.total() <= _SHORT_TEXT_WORDS * len(rows),
+        }
+        if settings.ngrams:
+            expected = counts.total() * (4 if state["characters"] else 2)
+            most = min(21, 24 - (dataset.schema.outputs - 1).bit_length())
+            state["ngram_bits"] = min(max(expected.bit_length(), 12), most)
+        trial = TextEncoder(dataset.schema, state)
+        sample = _texts(dataset.typed(rows[:: len(rows) // 1500 + 1]))
+        sizes = [[len(ids) for ids in trial._encode_one(text)] for text in sample]
+        length, ngrams = np.quantile(sizes, 0.99, axis=0).tolist()
+        return state | {
+            "max_length": settings.max_length or min(max(round(length), 32), _USUAL_LENGTH),
+            "most_ngrams": min(max(round(1.5 * ngrams), 512), _MOST_NGRAMS),
+        }
+
+    def _encode_one(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        state, parts = self._state, pieces(text)
+        pairs = self._words.values_of(parts)
+        tokens, hashes = pairs[0::2][-state["max_length"] :], pairs[1::2]
+        if not state["ngram_bits"]:
+            return tokens, tokens[:0]
+        grams = [hashes, hashes[:-1] * _PAIR + (hashes[1:] >> 1)]
+        if state["characters"]:
+            grams.append(self._characters.values_of(parts))
+        ids = np.concatenate(grams) * _SCATTER >> 32 - state["ngram_bits"]
+        ids = np.sort(np.maximum(ids, 1))
+        ids = np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]])
+        # A text far longer than the rest keeps its lowest ids: an even sample of all of it.
+        return tokens, ids[: state["most_ngrams"]]
+
+    def encode(self, typed: Any) -> Inputs:
+        encoded = [self._encode_one(text) for text in _texts(typed)]
+        inputs = {"tokens": _padded([tokens for tokens, _ in encoded])}
+        if self._state["ngram_bits"]:
+            inputs["ngrams"] = _padded([ngrams for _, ngrams in encoded])
+        return inputs
+
+    def unseen(self, typed: Any) -> dict[str, int]:
+        return {}
+
+    def describe(self) -> list[dict[str, Any]]:
+        return [{"name": column.name, "type": "text"} for column in self.columns]
+
+
+def _padded(rows: list[np.ndarray]) -> np.ndarray:
+    matrix = np.zeros((len(rows), max([1, *map(len, rows)])), np.int32)
+    for index, row in enumerate(rows):
+        matrix[index, : len(row)] = row
+    return matrix

@@ -1,0 +1,183 @@
+"""The one image loader, for training and prediction. It reads a file as a viewer shows it."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ..errors import FourfoldError
+from . import limits
+from .cells import as_text
+from .sources import Source, list_sources
+
+Shape = tuple[int, int, int]
+
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .gif .bmp .tif .tiff .webp .avif .heic .heif .jp2 .ppm .pgm .pbm "
+    ".pnm .ico .psd .tga".split()
+)
+# Pillow knows more, but some of those start another program.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "ICO", "PSD")
+_GREY_MODES = ("1", "L", "LA", "I", "F", "I;16", "I;16L", "I;16B")
+_QUARTER_TURNS = (5, 6, 7, 8)
+_ORIENTATION = 0x0112
+
+
+class UnreadableImage(FourfoldError):
+    pass
+
+
+class OversizedImage(FourfoldError):
+    pass
+
+
+@cache
+def _formats(heif: bool) -> list[str]:
+    Image.MAX_IMAGE_PIXELS = limits.IMAGE_PIXELS
+    if heif:
+        import pi_heif
+
+        pi_heif.register_heif_opener()
+    return [*_FORMATS, "HEIF" if heif else "TGA"]
+
+
+@contextmanager
+def _opened(file: Any, name: str) -> Iterator[Image.Image]:
+    try:
+        is_heif = file.read(12)[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1")
+        file.seek(0)
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(file, formats=_formats(is_heif))
+            if image.width * image.height > limits.IMAGE_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise OversizedImage(
+            f"{name} has more than the limit of {limits.IMAGE_PIXELS:,} pixels. Scale it down."
+        ) from None
+    except UnidentifiedImageError:
+        raise UnreadableImage(f"{name} is not an image in a format that Fourfold reads.") from None
+    except Exception as error:  # a damaged file can raise nearly anything in a decoder
+        raise UnreadableImage(f"{name} is a damaged image: {error}.") from None
+
+
+def measure(source: Source) -> tuple[int, int, bool]:
+    """Height, width and whether it is grey, from the file's header alone."""
+    with source.open() as file, _opened(file, source.name) as image:
+        width, height = image.size
+        # Looking for a PNG's orientation would decode all of it.
+        if image.format != "PNG" and image.getexif().get(_ORIENTATION) in _QUARTER_TURNS:
+            width, height = height, width
+        return height, width, image.mode in _GREY_MODES
+
+
+def load_image(content: bytes, shape: Shape, name: str = "The image") -> np.ndarray:
+    with _opened(io.BytesIO(content), name) as image:
+        side = 2 * max(shape[:2])
+        image.draft(None, (side, side))  # a JPEG decodes many times as fast at a reduced size
+        return fit_image(image, shape)
+
+
+def fit_image(image: Image.Image, shape: Shape) -> np.ndarray:
+    """uint8 pixels of the given (height, width, channels)."""
+    height, width, channels = shape
+    profile = image.info.get("icc_profile")
+    image = _flattened(ImageOps.exif_transpose(image))
+    if image.size != (width, height):
+        image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
+    if profile and image.mode in ("RGB", "CMYK") and (convert := _to_srgb(profile, image.mode)):
+        image = convert.apply(image)
+    return np.asarray(image.convert("L" if channels == 1 else "RGB")).reshape(shape)
+
+
+def _flattened(image: Image.Image) -> Image.Image:
+    """Eight bits to a channel, and nothing transparent."""
+    if image.mode == "F" or image.mode.startswith("I"):
+        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+        top = float(values.max())
+        levels = (1, 255, 65535) if image.mode == "F" else (255, 65535)
+        white = next((level for level in levels if top <= level), top)
+        return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        # White marks on a clear ground are meant for a dark page.
+        page = Image.new("RGBA", image.size, "white")
+        on_white = Image.alpha_composite(page, image).convert("RGB")
+        if on_white.convert("L").getextrema()[0] != 255:
+            return on_white
+        return Image.alpha_composite(Image.new("RGBA", image.size, "black"), image).convert("RGB")
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> Any:
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.buildTransform(
+            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
+        )
+    except ImageCms.PyCMSError:
+        return None  # viewers ignore a broken profile too
+
+
+def is_image(source: Source) -> bool:
+    """By its extension, or else by its content."""
+    if source.suffix in IMAGE_SUFFIXES:
+        return True
+    try:
+        measure(source)
+    except UnreadableImage:
+        return False
+    return True
+
+
+def list_images(path: Path) -> list[Source]:
+    """One image, or those in a folder or a zip archive, in order of name."""
+    sources = list_sources(path)
+    images = [source for source in sources if source.path == path and not source.archive]
+    if not (images := images or [source for source in sources if is_image(source)]):
+        raise FourfoldError(f"'{path}' holds no images.")
+    return images
+
+
+def locate_images(table: Path, cells: Sequence[Any], root: Path | None = None) -> list[Source]:
+    """The files that a table's cells name.
+
+    A cell may be a path from the table's folder or from the project, or the end of one below the
+    table's folder, with or without its extension.
+    """
+    is_container = table.is_dir() or table.suffix.lower() == ".zip"
+    folder = table if is_container else table.parent
+    by_ending: dict[str, list[Source]] | None = None
+    located = []
+    for cell in cells:
+        name = as_text(cell).strip().replace("\\", "/")
+        paths = [base / name for base in (folder, root or Path.cwd())]
+        if found := next((path for path in paths if os.path.isfile(path)), None):  # noqa: PTH113
+            located.append(Source(name, found))
+            continue
+        if by_ending is None:
+            by_ending = _index_endings(folder)
+        matches = by_ending.get(name.removeprefix("./").casefold(), [])
+        located.append(matches[0] if len(matches) == 1 else Source(name, paths[0]))
+    return located
+
+
+def _index_endings(folder: Path) -> dict[str, list[Source]]:
+    index: dict[str, list[Source]] = {}
+    for source in list_sources(folder):
+        if source.suffix in IMAGE_SUFFIXES:
+            steps = source.name.casefold().split("/")
+            for start in range(len(steps)):
+                ending = "/".join(steps[start:])
+                for key in (ending, ending.removesuffix(source.suffix)):
+                    index.setdefault(key, []).append(source)
+    return index

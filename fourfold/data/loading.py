@@ -1,0 +1,156 @@
+"""From `data.path` to one table, whatever the files hold."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..console import progress
+from ..errors import FourfoldError, SettingError, listing, suggestion
+from ..params.data import DataSettings
+from . import limits
+from .arrays import NpzImages
+from .cells import Cells, Coded, find_name
+from .images import IMAGE_SUFFIXES, is_image
+from .places import Places
+from .schema import FileForm
+from .sources import Source, folder_labels, list_sources
+from .tables import FORMATS, read_text_file, table_sources
+from .tables.rows import Reader
+from .tables.whole import Table, read_table
+
+LABEL, TEXT = "label", "text"
+
+
+@dataclass
+class Loaded:
+    table: Table
+    data: DataSettings
+    """The settings, with each column named exactly as the table names it."""
+    split_columns: dict[str, str] = field(default_factory=dict)
+    has_labels: bool = False
+    """Whether the target holds classes, however they are spelt."""
+    pictures: list[Source] | NpzImages | None = None
+    """One for each of the table's places, unless a column names them."""
+    sources: list[Source] = field(default_factory=list)
+
+
+def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]) -> Loaded:
+    """With no `kind`, whatever the files turn out to be."""
+    path = root / os.path.expanduser(data.path)  # noqa: PTH111 (joins as well as expands)
+    if not path.exists():
+        raise SettingError("data.path", f"is {data.path!r}, but there is no such file or folder.")
+    if path.suffix.lower() == ".npz":
+        return _named(_load_npz(path, data, kind), split)
+    sources, tables = list_sources(path), table_sources(path)
+    if not sources:
+        raise SettingError("data.path", f"is {data.path!r}, which holds no files.")
+    filed = [source for source in sources if source.folders]
+    images = sum(source.suffix in IMAGE_SUFFIXES for source in sources)
+    texts = [source for source in filed if source.suffix == ".txt"]
+    if len(sources) == 1 and images:
+        raise SettingError("data.path", "is one image. Name a folder with a subfolder per class.")
+    if not (tables and data.target) and max(images, len(texts)) > len(tables):
+        if len(texts) > images:
+            return _named(_load_text_files(texts, data), split)
+        if filed:
+            return _named(_load_image_files(sources, data), split)
+    if not tables:
+        raise SettingError(
+            "data.path",
+            f"is {data.path!r}, which holds neither tables ({listing(FORMATS, 20)}) nor a "
+            "subfolder of images or .txt files for each class.",
+        )
+    wanted = [*filter(None, [data.target, data.image]), *(data.text or []), *split.values()]
+    form = FileForm(data.column_names, data.sheet, data.separator, data.encoding)
+    needed = {name.casefold() for name in wanted}
+    skipped = [name for name in data.drop if name.casefold() not in needed]
+    table = read_table(tables, Reader(wanted, form), skipped)
+    if not len(table):
+        raise FourfoldError(f"{tables[0].name} has a header, but no rows.")
+    return _named(Loaded(table, data, sources=tables), split)
+
+
+def _filed_table(sources: list[Source], data: DataSettings) -> tuple[Table, DataSettings]:
+    labels, parts = folder_labels(sources)
+    target = data.target or LABEL
+    given = np.array(parts, np.int8) if max(parts) >= 0 else None
+    places = Places.of_files([source.name for source in sources])
+    table = Table([target], {target: Coded.of(labels)}, places, given)
+    table.leave_out(np.array([label is None for label in labels]), "not in a class's folder")
+    return table, data.model_copy(update={"target": target})
+
+
+def _load_image_files(sources: list[Source], data: DataSettings) -> Loaded:
+    images = [source for source in sources if is_image(source)]
+    table, data = _filed_table(images, data)
+    if others := sorted({source.name for source in sources} - {image.name for image in images}):
+        table.notes.append(f"Ignored {len(others):,} other file(s): {listing(others, 3)}.")
+    return Loaded(table, data, has_labels=True, pictures=images)
+
+
+def _load_text_files(sources: list[Source], data: DataSettings) -> Loaded:
+    table, data = _filed_table(sources, data)
+    texts = []
+    with progress("Reading", len(table), "files") as advance:
+        for index in table.places.files.tolist():
+            texts.append(read_text_file(sources[index]))
+            advance()
+    name = data.text[0] if data.text else TEXT
+    table.names.append(name)
+    table.columns[name] = Coded.of(texts)
+    return Loaded(table, data.model_copy(update={"text": [name]}), has_labels=True)
+
+
+def _load_npz(path: Path, data: DataSettings, kind: str | None) -> Loaded:
+    arrays = NpzImages(path)
+    labels, given, places = arrays.labels()
+    target = data.target or LABEL
+    has_labels = labels.dtype.kind != "f" and data.task != "regression"
+    cells: Cells = labels if labels.dtype.kind in "iuf" else Coded.of(labels.tolist())
+    table = Table([target], {target: cells}, places, given)
+    data = data.model_copy(update={"target": target})
+    if kind == "image" or (kind is None and len(arrays.row_shape) > 1):
+        return Loaded(table, data, has_labels=has_labels, pictures=arrays)
+    width = int(np.prod(arrays.row_shape))
+    limits.check(width, limits.COLUMNS, path.name, "columns", "Choose the cnn model.")
+    limits.check(width * len(labels), limits.TRAINING_CELLS, path.name, "cells", "Take a sample.")
+    matrix = np.concatenate([chunk.reshape(len(chunk), -1) for chunk in arrays.chunks()])
+    table.columns |= {f"x{index}": matrix[:, index] for index in range(width)}
+    table.names = list(table.columns)
+    return Loaded(table, data)
+
+
+def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:
+    """Check every column that the settings name."""
+    data, table = loaded.data, loaded.table
+
+    def exact(key: str, name: str) -> str:
+        if (found := find_name(name, table.names)) is not None:
+            return found
+        advice = suggestion(name, table.names)
+        if table.form.column_names and not data.column_names:
+            advice = (
+                f"The file has no header, so its columns are called {listing(table.names, 4)}. "
+                "Use those names, or list your own under data.column_names."
+            )
+        raise SettingError(key, f"names {name!r}, which is not a column. {advice}")
+
+    if data.target is None:
+        raise SettingError(
+            "data.target", f"must name the column to predict: one of {listing(table.names, 30)}."
+        )
+    update = {
+        "target": exact("data.target", data.target),
+        "image": data.image and exact("data.image", data.image),
+        "types": {exact("data.types", name): kind for name, kind in data.types.items()},
+    }
+    for key in ("drop", "keep", "text"):
+        update[key] = [exact(f"data.{key}", name) for name in getattr(data, key) or []]
+    for key in ("drop", "text"):
+        if update["target"] in update[key]:
+            raise SettingError(f"data.{key}", f"lists the target, {data.target!r}. Remove it.")
+    loaded.data = data.model_copy(update=update)
+    loaded.split_columns = {key: exact(f"split.{key}", name) for key, name in split.items()}
+    return loaded

@@ -1,0 +1,213 @@
+"""Dividing rows into training, validation and test rows, and into folds.
+
+Rows are ordered by a seeded hash of their content and cut at the wanted shares within each class.
+So the file's order doesn't matter, and appended rows only nudge the cuts. What moves as one is a
+unit: identical rows, or a whole group.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import SettingError, listing
+from ..params.split import SplitSettings
+from .dataset import Dataset
+from .hashing import cell_hashes, digest, mix
+from .sources import TEST, TRAIN, VALIDATION
+
+_TIE_BITS = np.uint64(20)
+_NAMES = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Split:
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def open(cls, folder: Path) -> "Split":
+        return cls(*(np.load(folder / f"{name}.npy") for name in _NAMES))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in _NAMES:
+            np.save(folder / f"{name}.npy", getattr(self, name))
+
+
+@dataclass(frozen=True)
+class _Units:
+    rows: np.ndarray
+    """Row numbers, with each unit's together."""
+    starts: np.ndarray
+    sizes: np.ndarray
+    strata: np.ndarray
+
+    def per_row(self, per_unit: np.ndarray) -> np.ndarray:
+        return per_unit if len(self.sizes) == len(self.rows) else np.repeat(per_unit, self.sizes)
+
+
+def split_rows(dataset: Dataset, settings: SplitSettings) -> Split:
+    given = dataset.given
+    if given is None:
+        given = np.full(len(dataset), TRAIN, np.int8)
+    test = 0.0 if (given == TEST).any() else settings.test
+    validation = 0.0 if (given == VALIDATION).any() else settings.validation
+    if not (given == TRAIN).any() or test + validation >= 1:
+        raise SettingError("split.column", "leaves no rows to train on. Mark some as train.")
+    units = _units(dataset, np.flatnonzero(given == TRAIN), settings.seed)
+    if dataset.times is None:
+        parts = _cut_by_class(units, test, validation)
+    else:
+        parts = _cut_by_time(_latest(dataset.times, units), units.sizes, test, validation)
+    parts = units.per_row(parts)
+    found = [units.rows[parts == part] for part in (TRAIN, VALIDATION, TEST)]
+    for part in (VALIDATION, TEST):
+        if len(stated := np.flatnonzero(given == part)):
+            found[part] = _units(dataset, stated, settings.seed).rows
+    for part, share in ((TRAIN, 1), (TEST, test), (VALIDATION, validation)):
+        if share and not len(found[part]):
+            raise SettingError(
+                "split.test" if part != VALIDATION else "split.validation",
+                f"can't be met: the {len(dataset):,} rows have too few {_unit_name(dataset)} to "
+                f"leave any for {_NAMES[part]}. Bring more data.",
+            )
+    return Split(*found)
+
+
+def fold_rows(
+    dataset: Dataset, rows: np.ndarray, settings: SplitSettings, *, folds: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's rows to fit on, and its rows held out."""
+    units = _units(dataset, rows, digest(f"folds {settings.seed} {seed}"))
+    if dataset.times is None:
+        # Dealt out like cards: class by class, the largest units first.
+        order = np.lexsort((-units.sizes, units.strata))
+        fold = np.empty(len(order), np.int64)
+        fold[order] = np.arange(len(order)) % folds
+        fold = units.per_row(fold)
+        pairs = [(units.rows[fold != index], units.rows[fold == index]) for index in range(folds)]
+    else:
+        position, distinct = _time_positions(_latest(dataset.times, units), units.sizes)
+        period = units.per_row((position * (folds + 1)).astype(np.int64)[distinct])
+        pairs = [(units.rows[period <= i], units.rows[period == i + 1]) for i in range(folds)]
+    if not all(len(fit) and len(held_out) for fit, held_out in pairs):
+        raise SettingError(
+            "tune.folds",
+            f"is {folds}, but the training rows have too few {_unit_name(dataset)}. Lower it.",
+        )
+    return pairs
+
+
+def _unit_name(dataset: Dataset) -> str:
+    if dataset.times is not None:
+        return "different times"
+    return "different rows in a class" if dataset.groups is None else "groups"
+
+
+def _units(dataset: Dataset, rows: np.ndarray, seed: int) -> _Units:
+    salt = np.uint64(digest(f"split {seed}"))
+    hashes, targets = dataset.row_hashes[rows], dataset.targets[rows]
+    if dataset.times is not None:  # the same inputs at another time are another event
+        hashes = mix(hashes ^ mix(cell_hashes(dataset.times[rows])))
+    identity = hashes if dataset.groups is None else _linked(dataset.groups[rows], hashes)
+    # The high bits place the unit, and the low ones order its rows.
+    within = mix(hashes ^ cell_hashes(targets.astype(np.float64)))
+    keys = (mix(identity ^ salt) >> _TIE_BITS << _TIE_BITS) | (within >> (64 - _TIE_BITS))
+    order = np.argsort(keys) if dataset.groups is None else np.lexsort((within, keys))
+    placed = keys[order] >> _TIE_BITS
+    starts = np.flatnonzero(np.concatenate([[True], placed[1:] != placed[:-1]]))
+    sizes = np.diff(starts, append=len(rows))
+    if dataset.schema.classes:
+        # A unit of several classes counts for the rarest, which has the fewest to spare.
+        rarity = np.argsort(np.argsort(np.bincount(targets), kind="stable")).astype(np.int16)
+        strata = rarity[targets[order]]
+        if len(starts) < len(rows):
+            strata = np.minimum.reduceat(strata, starts)
+    else:
+        strata = np.zeros(len(starts), np.int16)
+    return _Units(rows[order], starts, sizes, strata)
+
+
+def _linked(groups: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Join the groups that share an identical row, unless that makes one of most of them."""
+    sides = [np.unique(keys, return_inverse=True)[1] for keys in (hashes, groups)]
+    linked = groups
+    for _ in range(20):
+        before = linked
+        for codes in sides:
+            least = np.full(codes.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+            np.minimum.at(least, codes, linked)
+            linked = least[codes]
+        if np.array_equal(linked, before):
+            break
+    largest = np.unique(linked, return_counts=True)[1].max()
+    return linked if largest <= max(len(groups) // 5, 2 * np.bincount(sides[1]).max()) else groups
+
+
+def _cut(position: np.ndarray, test: float, validation: float) -> np.ndarray:
+    """Parts for units in a row. Training gets one first, then test, then validation."""
+    count = len(position)
+    tests, held_out = np.searchsorted(position, [test, test + validation]).tolist()
+    validations = max(held_out - tests, 1) if validation else 0
+    tests = min(max(tests, 1), max(count - 1 - bool(validation), 1), count - 1) if test else 0
+    validations = min(validations, count - 1 - tests)
+    sizes = [tests, validations, count - tests - validations]
+    return np.repeat(np.array([TEST, VALIDATION, TRAIN], np.int8), sizes)
+
+
+def _midpoints(sizes: np.ndarray) -> np.ndarray:
+    return (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+
+
+def _cut_by_class(units: _Units, test: float, validation: float) -> np.ndarray:
+    parts = np.empty(len(units.sizes), np.int8)
+    order = np.argsort(units.strata, kind="stable")
+    for members in np.split(order, np.cumsum(np.bincount(units.strata))[:-1]):
+        if len(members):
+            parts[members] = _cut(_midpoints(units.sizes[members]), test, validation)
+    return parts
+
+
+def _latest(times: np.ndarray, units: _Units) -> np.ndarray:
+    return np.maximum.reduceat(times[units.rows], units.starts)
+
+
+def _time_positions(times: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of rows before each distinct time, and each unit's index among those times."""
+    distinct = np.unique(times, return_inverse=True)[1]
+    return _midpoints(np.bincount(distinct, sizes)), distinct
+
+
+def _cut_by_time(
+    times: np.ndarray, sizes: np.ndarray, test: float, validation: float
+) -> np.ndarray:
+    position, latest_first = _time_positions(-times, sizes)
+    return _cut(position, test, validation)[latest_first]
+
+
+def split_notes(dataset: Dataset, split: Split) -> list[str]:
+    """What the user should know about a split."""
+    sizes = ", ".join(f"{len(getattr(split, name)):,} {name}" for name in _NAMES)
+    notes = [f"Split the rows: {sizes}."]
+    if classes := dataset.schema.classes:
+        train, _, test = (
+            np.bincount(dataset.targets[getattr(split, name)], minlength=len(classes))
+            for name in _NAMES
+        )
+        if untested := [classes[index] for index in np.flatnonzero((test == 0) & (train > 0))]:
+            notes.append(
+                f"The class(es) {listing(untested)} went to training and have no test rows, so "
+                "the scores say nothing about them."
+            )
+        if untrained := [classes[index] for index in np.flatnonzero(train == 0)]:
+            notes.append(f"The class(es) {listing(untrained)} have no training rows to learn from.")
+    if dataset.given is not None or dataset.groups is not None:
+        hashes = dataset.row_hashes
+        if shared := np.count_nonzero(np.isin(hashes[split.test], hashes[split.train])):
+            notes.append(
+                f"In the split that the data asks for, {shared:,} test row(s) are also among "
+                "the training rows."
+            )
+    return notes

@@ -1,0 +1,59 @@
+"""Writing `.npy` files a few rows at a time, so that none has to fit in memory."""
+
+import tempfile
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+from numpy.lib import format as npy
+
+
+class RowWriter:
+    """With `ragged`, chunks may differ in width, and are filled with 0s to the widest."""
+
+    def __init__(self, path: Path, *, ragged: bool = False) -> None:
+        self._file = path.open("wb")
+        self._spool = tempfile.TemporaryFile(dir=path.parent) if ragged else None  # noqa: SIM115
+        self._chunks = 0
+        self._empty: np.ndarray | None = None
+        self._rows = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def add(self, rows: np.ndarray) -> None:
+        first = self._empty is None
+        if self._empty is None or rows.shape[1:] > self._empty.shape[1:]:
+            self._empty = rows[:0].copy()
+        self._rows += len(rows)
+        if self._spool:
+            np.save(self._spool, rows)
+            self._chunks += 1
+            return
+        if first:
+            self._write_header(self._empty)
+        self._file.write(np.ascontiguousarray(rows).data)
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        with self._file, self._spool or self._file:
+            if error is not None or self._empty is None:
+                return
+            # The format leaves room in its header for the number of rows to grow.
+            self._file.seek(0)
+            self._write_header(self._empty)
+            if self._spool:
+                self._spool.seek(0)
+                for _ in range(self._chunks):
+                    rows = np.load(self._spool)
+                    self._file.write(widen(rows, self._empty.shape[1]).data)
+
+    def _write_header(self, empty: np.ndarray) -> None:
+        header = npy.header_data_from_array_1_0(empty) | {"shape": (self._rows, *empty.shape[1:])}
+        npy.write_array_header_1_0(self._file, header)
+
+
+def widen(rows: np.ndarray, width: int) -> np.ndarray:
+    return np.pad(rows, ((0, 0), (0, width - rows.shape[1])))

@@ -1,0 +1,156 @@
+"""The target: which rows have one, whether it is a class or an amount, and the user's labels."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import FourfoldError, SettingError, listing, suggestion
+from ..layout import Task
+from ..params.data import DataSettings
+from . import limits
+from .cells import MISSING, TRUTHS, Cells, Coded, fold, spelling_key, tidy
+from .columns import as_coded
+from .guards import distinct_values, is_whole
+from .inference import Conventions, merge_spellings, settle_categories, settle_column
+from .schema import Column, Label
+
+_FEW_CLASSES = 20
+_CLASS_NAME = re.compile(r"class|label|categor|type|species|digit|cluster|intent|topic", re.I)
+_POSITIVE_WORDS = {"positive", "pos", "spam", "fraud", "malignant", "abnormal"}
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    classes: list[Label]
+    values: np.ndarray
+    """int32 indices into `classes`, or float64 amounts."""
+    missing: np.ndarray
+
+
+def read_target(
+    name: str, cells: Cells, data: DataSettings, conventions: Conventions, *, labels: bool = False
+) -> Target:
+    """With `labels`, the cells are classes whatever they look like, as folders' names are."""
+    stated = "number" if data.task == "regression" else data.types.get(name)
+    if labels and stated is None:
+        stated = "category"
+    column, typed = settle_column(name, cells, conventions, stated)
+    if column.type == "date":
+        raise SettingError(
+            "data.target",
+            f"is {name!r}, which holds dates. Predict a class or an amount, such as a number of "
+            "days.",
+        )
+    if isinstance(typed, np.ndarray):
+        if data.task == "regression" or (data.task is None and not _are_classes(name, typed)):
+            return _amounts(name, typed, data)
+        return _classes(name, _numbers_as_labels(typed), data)
+    return _classes(name, _labels(column, as_coded(cells)), data)
+
+
+def _are_classes(name: str, numbers: np.ndarray) -> bool:
+    filled = numbers[~np.isnan(numbers)]
+    distinct = distinct_values(filled)
+    if distinct <= 2:
+        return True
+    if not is_whole(filled) or distinct * 3 > len(filled):
+        return False
+    if distinct <= _FEW_CLASSES or (_CLASS_NAME.search(name) and distinct <= limits.CLASSES):
+        return True
+    # Many classes are numbered from 0 or 1 and of like size, which counts and ages seldom are.
+    if filled.min() not in (0, 1) or np.ptp(filled) != distinct - 1:
+        return False
+    sizes = np.bincount(filled.astype(np.int64))[int(filled.min()) :]
+    return bool(sizes.min() >= max(10, 0.8 * sizes.max()))
+
+
+def _amounts(name: str, numbers: np.ndarray, data: DataSettings) -> Target:
+    if data.positive is not None:
+        raise SettingError("data.positive", f"names a class, but {name!r} is an amount. Remove it.")
+    missing = np.isnan(numbers)
+    if missing.all() or np.nanmin(numbers) == np.nanmax(numbers):
+        raise _too_few(name, numbers[~missing][:1].tolist())
+    if np.nanmax(np.abs(numbers)) > 1e30:
+        raise FourfoldError(f"{name!r} holds amounts beyond 1e30. Give it a larger unit.")
+    return Target("regression", [], numbers, missing)
+
+
+def _numbers_as_labels(numbers: np.ndarray) -> Coded:
+    coded = as_coded(numbers)
+    kind = int if is_whole(numbers) else float
+    return Coded(coded.codes, [None if value != value else kind(value) for value in coded.values])
+
+
+def _labels(column: Column, coded: Coded) -> Coded:
+    if column.type == "text":
+        column = Column(column.name, "category", column.missing)
+    column, merged = settle_categories(column, coded, infer=False)
+    names = [name for name in merged.values if name is not None]
+    if "NA" in coded.values and names and all(name.isupper() and len(name) <= 5 for name in names):
+        if not {fold(name) for name in names} <= set(TRUTHS) and min(map(len, names)) > 1:
+            # Among EU and APAC it is North America.
+            keys = [
+                None
+                if fold(value) in MISSING - {"na"}
+                else spelling_key(value, fold(value), column)
+                for value in coded.values
+            ]
+            merged = merge_spellings(coded, keys)
+    present = [value for value in coded.values if tidy(value)]
+    if present and all(isinstance(value, bool | np.bool_) for value in present):
+        return Coded(merged.codes, [name and name == "True" for name in merged.values])
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", name) for name in names):
+        return Coded(merged.codes, [name and int(name) for name in merged.values])
+    return merged
+
+
+def _classes(name: str, labels: Coded, data: DataSettings) -> Target:
+    sizes = dict(zip(labels.values, labels.counts().tolist(), strict=True))
+    classes: list[Label] = sorted(label for label in sizes if label is not None)
+    if len(classes) < 2:
+        raise _too_few(name, classes)
+    fix = "If it is an amount, set data.task to regression."
+    limits.check(len(classes), limits.CLASSES, f"The target {name!r}", "classes", fix)
+    if len(classes) > max(_FEW_CLASSES, 0.9 * (len(labels) - sizes.get(None, 0))):
+        raise SettingError(
+            "data.target",
+            f"is {name!r}, which differs in nearly every row ({listing(classes, 3)}). Choose a "
+            "column of classes or amounts.",
+        )
+    if len(classes) == 2:
+        positive = _positive(classes, sizes, data.positive)
+        classes.sort(key=lambda label: label == positive)
+    elif data.positive is not None:
+        raise SettingError(
+            "data.positive", f"is for two classes, but {name!r} has {len(classes)}. Remove it."
+        )
+    index = {label: code for code, label in enumerate(classes)}
+    codes = labels.spread([index.get(label, -1) for label in labels.values], np.int32)
+    return Target("binary" if len(classes) == 2 else "multiclass", classes, codes, codes < 0)
+
+
+def _positive(classes: list[Label], sizes: dict[Label, int], stated: Label | None) -> Label:
+    truths = [TRUTHS.get(fold(label)) for label in classes]
+    if stated is not None:
+        folded = [fold(label) for label in classes]
+        if fold(stated) in folded:
+            return classes[folded.index(fold(stated))]
+        if (truth := TRUTHS.get(fold(stated))) and truth in truths:
+            return classes[truths.index(truth)]
+        advice = suggestion(str(stated), map(str, classes))
+        raise SettingError("data.positive", f"is {stated!r}, which is not a class. {advice}")
+    if not isinstance(classes[0], str):
+        return classes[1]
+    if "true" in truths:
+        return classes[truths.index("true")]
+    if named := [label for label in classes if fold(label) in _POSITIVE_WORDS]:
+        return named[0]
+    # The class of interest is usually the rare one. A near tie mustn't flip as rows are added.
+    return classes[0] if sizes[classes[0]] < 0.8 * sizes[classes[1]] else classes[1]
+
+
+def _too_few(name: str, values: list[Label]) -> FourfoldError:
+    held = f"only the value {listing(values)}" if values else "no values"
+    return FourfoldError(f"The target {name!r} has {held}, so there is nothing to learn.")

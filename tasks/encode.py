@@ -1,0 +1,21 @@
+"""Fit the encoder on the training rows, and encode what the network trains and stops on."""
+
+import shutil
+
+from fourfold.data.dataset import Dataset
+from fourfold.data.encoder import Encoder
+from fourfold.data.splitting import Split
+from fourfold.params.encode import EncodeSettings
+from fourfold.paths import PipelinePaths
+
+from .step import read_section
+
+
+def encode(paths: PipelinePaths) -> None:
+    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
+    settings = read_section(paths, "encode", "encode", EncodeSettings)
+    encoder = Encoder.fit(dataset, split.train, settings)
+    shutil.rmtree(paths.encoded, ignore_errors=True)
+    encoder.examples(dataset, split.train, paths.encoded / "train")
+    encoder.examples(dataset, split.validation, paths.encoded / "validation")
+    encoder.save(paths.encoded / "encoder.json")

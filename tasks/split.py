@@ -1,0 +1,17 @@
+"""Divide the rows into training, validation and test rows."""
+
+from fourfold.console import say
+from fourfold.data.dataset import Dataset
+from fourfold.data.splitting import split_notes, split_rows
+from fourfold.params.split import SplitSettings
+from fourfold.paths import PipelinePaths
+
+from .step import read_section
+
+
+def split(paths: PipelinePaths) -> None:
+    dataset = Dataset.open(paths.ingested)
+    parts = split_rows(dataset, read_section(paths, "split", "split", SplitSettings))
+    parts.save(paths.split)
+    for note in split_notes(dataset, parts):
+        say(note)
