@@ -39,17 +39,19 @@ class Decision:
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, classes), from a sigmoid's one column or a softmax's many."""
-        given = np.asarray(outputs, np.float64)
-        if given.shape[1] == 1:
-            given = np.concatenate([1 - given, given], axis=1)
         if not self.is_calibrated:
-            return given
+            return _by_class(outputs)
+        logits = self.logits(outputs)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        given = _by_class(outputs)
         # A float32 sigmoid rounds to 1 within 3e-8 of it, and that must not read as certainty.
         floor = [3e-8, _TINY] if given.shape[1] == 2 else _TINY
         logits = np.log(np.maximum(given, floor)) / self.temperature
         logits[:, 1] += self.offset
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return logits
 
     def classes(self, probabilities: np.ndarray) -> np.ndarray:
         if probabilities.shape[1] == 2:
@@ -62,3 +64,8 @@ class Decision:
         """The low and high ends, which are NaN unless `has_intervals`."""
         reach = np.nan if self.half_width is None else self.half_width
         return values - reach, values + reach
+
+
+def _by_class(outputs: np.ndarray) -> np.ndarray:
+    given = np.asarray(outputs, np.float64)
+    return np.concatenate([1 - given, given], axis=1) if given.shape[1] == 1 else given

@@ -4,7 +4,7 @@ Every metric is a function of sums over rows. Rows are dealt into blocks and sum
 resample is a count for each block, so a thousand resamples cost little more than one score.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Samples:
 
     blocks: np.ndarray  # (rows,) each row's block
     counts: np.ndarray  # (samples, blocks) how often each block is drawn
+    is_of_single_rows: bool = True  # and not of groups
 
     @classmethod
     def whole(cls, rows: int) -> "Samples":
@@ -33,7 +34,10 @@ class Samples:
         blocks = (random.permutation(unit_count) % size)[units]
         draws = random.integers(size, size=(RESAMPLES, size)) + size * np.arange(RESAMPLES)[:, None]
         counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-        return cls(blocks, np.vstack([np.ones(size), counts]))
+        return cls(blocks, np.vstack([np.ones(size), counts]), groups is None)
+
+    def take(self, rows: np.ndarray) -> "Samples":
+        return replace(self, blocks=self.blocks[rows])
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum of a value over each sample's rows: (samples,)."""

@@ -1,0 +1,80 @@
+"""Predict new files with the released model, report drift, and perhaps retrain."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+
+from prefect import flow
+
+from fourfold.console import say
+from fourfold.errors import FourfoldError
+from fourfold.params.loading import dask_scheduler
+from fourfold.paths import PipelinePaths
+from fourfold.releases.arrivals import Inbox
+from fourfold.releases.scoring import Scored, score_parcel
+
+from ..tasks.cluster import dask_client
+from ..tasks.score import Batch, Elsewhere, drift_markdown, new_batches, open_inbox, score
+from .logs import log_to_prefect
+from .retrain import retrain_flow
+from .steps import as_task, publish
+
+_MOST_AT_ONCE = 16
+
+
+@flow(name="score", flow_run_name="score {name}", persist_result=False)
+def score_flow(
+    root: str, name: str, inputs: str, outputs: str | None = None, retrain_on_drift: bool = False
+) -> None:
+    """Predict each new file in `inputs` once. A file that can't be read holds up no other."""
+    paths = PipelinePaths(Path(root).resolve(), name)
+    with log_to_prefect():
+        with open_inbox(paths, inputs, outputs) as inbox:
+            batches = as_task("find new files", partial(new_batches, paths, inbox))
+            if not batches:
+                say(f"There are no new files in {inputs}.")
+                return
+            results, failures = _score_all(paths, inbox, batches)
+        if results:
+            publish("drift", name, drift_markdown(results))
+        if retrain_on_drift and any(scored.has_drifted for scored in results.values()):
+            retrain_flow(root, name)
+    if failures:
+        raise FourfoldError("\n".join(["These files were not scored:", *failures]))
+
+
+def _score_all(
+    paths: PipelinePaths, inbox: Inbox, batches: list[Batch]
+) -> tuple[dict[str, Scored], list[str]]:
+    results, failures = {}, []
+    with _workers(dask_scheduler(paths.root)) as (elsewhere, count):
+        with ThreadPoolExecutor(count) as pool:
+            runs = [
+                pool.submit(
+                    copy_context().run,
+                    as_task,
+                    f"score@{batch.title}",
+                    partial(score, inbox, batch, elsewhere),
+                )
+                for batch in batches
+            ]
+        for batch, run in zip(batches, runs, strict=True):
+            try:
+                results[batch.title] = run.result()
+            except FourfoldError as error:
+                failures.append(f"{batch.title}: {error}")
+    return results, failures
+
+
+@contextmanager
+def _workers(scheduler: str | None) -> Iterator[tuple[Elsewhere | None, int]]:
+    """Workers run a plain function, so they need neither this disk nor the Prefect server."""
+    if scheduler is None:
+        yield None, 1
+        return
+    with dask_client(scheduler) as client:
+        count = min(sum(client.nthreads().values()), _MOST_AT_ONCE)
+        yield (lambda parcel: client.submit(score_parcel, parcel, pure=False).result()), count

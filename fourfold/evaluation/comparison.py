@@ -1,0 +1,53 @@
+"""Whether one model beats another on the same rows, by a paired bootstrap."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .metrics import HIGHER_IS_BETTER, Answers, score_samples
+from .resampling import Samples, interval
+from .wording import METRIC_NAMES, figure
+
+# With fewer rows the bootstrap finds differences that aren't there.
+FEWEST_ROWS = 30
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`low` and `high` bound `score - other` with 95% confidence."""
+
+    metric: str
+    rows: int
+    score: float
+    other: float
+    low: float
+    high: float
+
+    @property
+    def outcome(self) -> Literal["wins", "ties", "loses", "undecided"]:
+        if self.rows < FEWEST_ROWS or not np.isfinite(self.low):
+            return "undecided"
+        margin = _ROUNDING * abs(self.other)
+        if self.low <= margin and self.high >= -margin:
+            return "ties"
+        return "wins" if (self.low > 0) == HIGHER_IS_BETTER[self.metric] else "loses"
+
+    @property
+    def evidence(self) -> str:
+        scores = f"{METRIC_NAMES[self.metric]} {figure(self.score)} against {figure(self.other)}"
+        if self.outcome == "undecided":
+            return f"{scores} on {self.rows:,} test rows"
+        ends = (figure(end, like=self.other, signed=True) for end in (self.low, self.high))
+        return (
+            f"{scores} on {self.rows:,} test rows "
+            f"(95% interval of the difference: {' to '.join(ends)})"
+        )
+
+
+def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> Comparison:
+    """Both are scored on the same resamples, so the luck of the rows cancels out."""
+    ours, theirs = score_samples(metric, answers, samples), score_samples(metric, other, samples)
+    low, high = interval(ours - theirs) or (np.nan, np.nan)
+    return Comparison(metric, len(answers.targets), float(ours[0]), float(theirs[0]), low, high)

@@ -1,0 +1,91 @@
+"""Which files in a folder are still to be scored.
+
+A record of each scored batch lies in `records/` under the outputs. It is written after the
+predictions, and both are named by the inputs' content, so a run that is killed between the two
+is repeated into the same file.
+"""
+
+import hashlib
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import FourfoldError
+from ..files import digest, read_json, write_json, write_text
+
+# A file that changed this lately may still be growing, so it is looked at twice.
+SETTLING_SECONDS = 2.0
+_UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
+_NOT_DATA = (".dvc", "thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Arrival:
+    path: str  # within the inputs folder
+    size: int
+    modified: int
+    digest: str
+
+
+@dataclass(frozen=True)
+class Inbox:
+    inputs: Path
+    outputs: Path
+
+    def __post_init__(self) -> None:
+        if not self.inputs.is_dir():
+            raise FourfoldError(f"There is no folder {self.inputs} to score. Create it.")
+        if self.inputs.resolve().is_relative_to(self.outputs.resolve()):
+            raise FourfoldError(
+                f"The files to score are inside {self.outputs}, where the predictions go. "
+                "Give `outputs` a folder of its own."
+            )
+
+    def prepare(self) -> None:
+        if not self.outputs.exists():  # predictions repeat the user's rows, so keep them from git
+            write_text(self.outputs / ".gitignore", "*\n")
+
+    def new_files(self) -> list[Arrival]:
+        """A file is new until one of its name and content has been scored."""
+        scored = [
+            Arrival(**entry)
+            for record in (self.outputs / "records").glob("[!.]*.json")
+            for entry in read_json(record)["inputs"]
+        ]
+        untouched = {(each.path, each.size, each.modified) for each in scored}
+        contents = {(each.path, each.digest) for each in scored}
+        found = self._listing() - untouched
+        if found and time.time() - max(modified for *_, modified in found) / 1e9 < SETTLING_SECONDS:
+            time.sleep(SETTLING_SECONDS)
+            found &= self._listing()
+        arrivals = [Arrival(*each, digest(self.inputs / each[0])) for each in sorted(found)]
+        return [each for each in arrivals if (each.path, each.digest) not in contents]
+
+    def predictions(self, batch: list[Arrival]) -> Path:
+        return self.outputs / f"{_batch_name(batch)}.csv"
+
+    def record(self, batch: list[Arrival], facts: dict[str, Any]) -> None:
+        for each in batch:
+            now = (self.inputs / each.path).stat()
+            if (now.st_size, now.st_mtime_ns) != (each.size, each.modified):
+                self.predictions(batch).unlink()
+                raise FourfoldError("It changed while it was read. The next run will score it.")
+        record = {"inputs": [asdict(each) for each in batch], **facts}
+        write_json(self.outputs / "records" / f"{_batch_name(batch)}.json", record)
+
+    def _listing(self) -> set[tuple[str, int, int]]:
+        found, outputs = set(), self.outputs.resolve()
+        for path in (top := self.inputs.resolve()).rglob("*"):
+            name = path.relative_to(top)
+            hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
+            skipped = hidden or path.name.lower().endswith((*_UNFINISHED, *_NOT_DATA))
+            if path.is_file() and not skipped and not path.is_relative_to(outputs):
+                found.add((name.as_posix(), (stat := path.stat()).st_size, stat.st_mtime_ns))
+        return found
+
+
+def _batch_name(batch: list[Arrival]) -> str:
+    content = "".join(f"{each.path}\0{each.digest}\0" for each in batch)
+    stem = Path(batch[0].path).name.partition(".")[0][:50] if len(batch) == 1 else "images"
+    return f"{stem}-{hashlib.sha256(content.encode()).hexdigest()[:12]}"

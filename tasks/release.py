@@ -1,0 +1,128 @@
+"""Gate the latest build, and release it if it passes. The caller holds the project lock."""
+
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fourfold.baselines.stored import open_baselines
+from fourfold.bundle.manifest import METRICS, Manifest
+from fourfold.bundle.predictor import load
+from fourfold.console import say
+from fourfold.data.dataset import Dataset
+from fourfold.data.splitting import Split
+from fourfold.drift import Reference
+from fourfold.errors import FourfoldError, listing
+from fourfold.evaluation.judging import Judge
+from fourfold.evaluation.wording import capitalised, markdown_block, markdown_table
+from fourfold.files import read_json
+from fourfold.params.evaluate import EvaluateSettings
+from fourfold.paths import PipelinePaths
+from fourfold.releases.gate import Gate, Incumbent, Ruling
+from fourfold.releases.known_rows import KnownRows
+from fourfold.releases.publishing import next_number, publish
+from fourfold.releases.store import BUNDLE, KNOWN_ROWS, REFERENCE, Release, Releases, Switch
+
+from .git import git
+from .rollback import switch_lock
+from .step import read_section
+from .versioning import stale_stages, track
+
+
+@dataclass(frozen=True)
+class Verdict:
+    released: bool  # whether this call switched the released model
+    number: int | None  # the release that answers now
+    reason: str
+    markdown: str
+    held: bool = False  # refused, as against having nothing new to release
+
+
+def release(paths: PipelinePaths, *, force: bool = False) -> Verdict:
+    if stale := stale_stages(paths.root, paths.name):
+        raise FourfoldError(
+            f"'{paths.name}' is not built from today's data and settings ({listing(stale)} must "
+            "run). Run `dvc repro` first, or fetch the build with `dvc pull`."
+        )
+    with switch_lock(paths):
+        return _gate_and_release(paths, force)
+
+
+def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
+    releases, model = Releases.open(paths.root, paths.name), Manifest.open(paths.bundle).id
+    if same := next((each for each in releases.releases if each.model == model), None):
+        return _offer_again(releases, same.number, force)
+
+    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
+    judge = Judge(
+        dataset.schema.task, read_section(paths, "evaluate", "evaluate", EvaluateSettings)
+    )
+    constant = next(each for each in open_baselines(paths.baselines) if each.name == "constant")
+    ruling = Gate(dataset, split, judge, constant).rule(load(paths.bundle), _incumbent(releases))
+    if not (ruling.passes or force):
+        return _verdict(f"Held back the new '{paths.name}'.", ruling, releases.released, held=True)
+
+    def fill(folder: Path) -> None:
+        shutil.copytree(paths.bundle, folder / BUNDLE, copy_function=shutil.copyfile)
+        KnownRows.of(dataset, split).save(folder / KNOWN_ROWS)
+        Reference.fit(dataset, split.train).save(folder / REFERENCE)
+
+    number, metrics = next_number(paths), read_json(paths.bundle / METRICS)
+    publish(
+        paths,
+        Release(number, model, judge.metric, metrics["test"], _origin(paths, dataset, split)),
+        Switch("release", number, ruling.reason, forced=not ruling.passes),
+        fill=fill,
+        track=partial(track, paths.root),
+    )
+    manner = "" if ruling.passes else ", by force"
+    return _verdict(f"Released {paths.name}@{number}{manner}.", ruling, number, released=True)
+
+
+def _offer_again(releases: Releases, number: int, force: bool) -> Verdict:
+    """A model is released once, so that no scheduled run undoes a rollback."""
+    name = releases.name
+    if number == releases.released:
+        ruling = Ruling(False, f"The latest build is {name}@{number}, the released model.")
+        return _verdict("Nothing new to release.", ruling, number)
+    ruling = Ruling(
+        False, f"It is the model of release {number}, which was {releases.state(number)}."
+    )
+    if not force:
+        return _verdict(f"Held back '{name}'.", ruling, releases.released, held=True)
+    releases.check(number)
+    releases.switch(Switch("release", number, ruling.reason, forced=True))
+    return _verdict(f"Released {name}@{number} again, by force.", ruling, number, released=True)
+
+
+def _incumbent(releases: Releases) -> Incumbent | None:
+    if (number := releases.released) is None:
+        return None
+    predictor = load(releases.bundle(number))
+    return Incumbent(number, predictor, KnownRows.load(releases.folder(number) / KNOWN_ROWS))
+
+
+def _origin(paths: PipelinePaths, dataset: Dataset, split: Split) -> dict[str, Any]:
+    try:
+        commit = git(paths.root, "describe", "--always", "--dirty", "--exclude=*")
+    except FourfoldError:  # nothing is committed yet
+        commit = None
+    return {
+        "commit": commit,
+        "data": dataset.profile["data_hash"],
+        "training_rows": len(split.train),
+    }
+
+
+def _verdict(
+    headline: str, ruling: Ruling, number: int | None, *, released: bool = False, held: bool = False
+) -> Verdict:
+    say(f"{headline} {ruling.reason}")
+    quoted = markdown_block(ruling.reason)
+    rows = [
+        [other, comparison.outcome, capitalised(comparison.evidence)]
+        for other, comparison in ruling.comparisons.items()
+    ]
+    table = markdown_table([["against", "the new model", "evidence"], *rows]) if rows else ""
+    return Verdict(released, number, ruling.reason, f"**{headline}**\n\n{quoted}\n{table}\n", held)
