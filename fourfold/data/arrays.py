@@ -32,7 +32,7 @@ class NpzImages:
         self.path = path
         with self._archive() as archive:
             self.keys = [name.removesuffix(".npy") for name in archive.namelist()]
-        self.inputs = self._by_part(_INPUT_WORDS) or {-1: key for key in self.keys[:1]}
+        self.inputs = self._by_part(_INPUT_WORDS) or dict(zip([-1], self.keys, strict=False))
         if not self.inputs:
             raise FourfoldError(f"{path.name} holds no arrays.")
         self.shapes = {key: self._shape(key) for key in self.inputs.values()}
@@ -53,7 +53,7 @@ class NpzImages:
                 if word in words and part in PARTS:
                     found[PARTS[part]] = key
         whole = [key for word in words for key in self.keys if key.lower() == word]
-        return dict(sorted(found.items())) or {-1: key for key in whole[:1]}
+        return dict(sorted(found.items())) or dict(zip([-1], whole, strict=False))
 
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:

@@ -20,7 +20,7 @@ MISSING_AMOUNT = MISSING.union(
     ("none", "nil", "unknown", "missing", "n.a.", "-", "--", "---", ".", "..", "..."),
     ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
 )
-TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1"), "true") | dict.fromkeys(
+TRUTHS: dict[str, str] = dict.fromkeys(("true", "yes", "t", "y", "1"), "true") | dict.fromkeys(
     ("false", "no", "f", "n", "0"), "false"
 )
 
@@ -131,10 +131,6 @@ def category_key(value: Any, column: Column) -> str | None:
     folded = fold(value)
     if folded in MISSING or folded in column.missing:
         return None
-    return spelling_key(value, folded, column)
-
-
-def spelling_key(value: Any, folded: str, column: Column) -> str:
     if column.verbatim:
         return tidy(value)
     if whole := _WHOLE.fullmatch(folded):

@@ -62,7 +62,7 @@ def _read_amounts(column: Column, cells: Cells) -> np.ndarray:
 
 
 def settle(column: Column, coded: Coded, readings: list[Reading]) -> np.ndarray:
-    """Choose each cell's reading: by what the column's other cells prove, or else as in training."""
+    """Choose each cell's reading: as the column's other cells prove, or else as in training."""
     proven = conventions_shown(readings)
     values = []
     for code, reading in enumerate(readings):

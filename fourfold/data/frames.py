@@ -45,7 +45,7 @@ def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
     except (ValueError, TypeError, OverflowError):
         pass
     try:
-        return np.where(cells == "", None, cells).astype(np.float64)
+        return np.where(cells == "", np.nan, cells).astype(np.float64)
     except (ValueError, TypeError, OverflowError):
         return None
 

@@ -33,7 +33,7 @@ _USUAL_SIDE = 64
 _BATCH_BYTES = 4 << 20
 
 
-def image_column(root: Path, loaded: Loaded) -> str | None:
+def image_column(root: Path, loaded: Loaded, *, expected: bool = False) -> str | None:
     """The column whose cells name image files, if there is one."""
     if loaded.data.image:
         return loaded.data.image
@@ -46,7 +46,7 @@ def image_column(root: Path, loaded: Loaded) -> str | None:
     for name, cells in samples.items():
         if 2 * sum(Path(cell).suffix.lower() in IMAGE_SUFFIXES for cell in cells) > len(cells):
             return name
-    if len(samples) <= 3 and (path.is_dir() or path.suffix.lower() == ".zip"):
+    if expected or (len(samples) <= 3 and (path.is_dir() or path.suffix.lower() == ".zip")):
         for name, cells in samples.items():
             located = locate_images(path, cells, root)
             if 2 * sum(bool(s.archive) or os.path.isfile(s.path) for s in located) > len(cells):  # noqa: PTH113
@@ -55,7 +55,7 @@ def image_column(root: Path, loaded: Loaded) -> str | None:
 
 
 def find_image_column(root: Path, loaded: Loaded) -> str:
-    if name := image_column(root, loaded):
+    if name := image_column(root, loaded, expected=True):
         return name
     raise SettingError(
         "data.image",

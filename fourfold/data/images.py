@@ -2,6 +2,7 @@
 
 import io
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,9 +20,9 @@ from .sources import Source, list_sources
 
 Shape = tuple[int, int, int]
 
-IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .gif .bmp .tif .tiff .webp .avif .heic .heif .jp2 .ppm .pgm .pbm "
-    ".pnm .ico .psd .tga".split()
+IMAGE_SUFFIXES = frozenset().union(
+    (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif"),
+    (".heic", ".heif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm", ".ico", ".psd", ".tga"),
 )
 # Pillow knows more, but some of those start another program.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "ICO", "PSD")
@@ -156,28 +157,38 @@ def locate_images(table: Path, cells: Sequence[Any], root: Path | None = None) -
     """
     is_container = table.is_dir() or table.suffix.lower() == ".zip"
     folder = table if is_container else table.parent
-    by_ending: dict[str, list[Source]] | None = None
-    located = []
-    for cell in cells:
-        name = as_text(cell).strip().replace("\\", "/")
+    index = cache(lambda: _index_endings(folder))
+
+    def within(name: str) -> Source | None:
+        key = unicodedata.normalize("NFC", name).casefold()
+        if len(matches := index().get(key, [])) == 1:
+            return matches[0]
+        # The cell may be a longer path, from before the images were copied here.
+        for ending in _endings(key):
+            whole = [s for s in index().get(ending, []) if s.name.casefold() == ending]
+            if len(whole) == 1:
+                return whole[0]
+        return None
+
+    def on_disk(name: str) -> Source | None:
         paths = [base / name for base in (folder, root or Path.cwd())]
-        if found := next((path for path in paths if os.path.isfile(path)), None):  # noqa: PTH113
-            located.append(Source(name, found))
-            continue
-        if by_ending is None:
-            by_ending = _index_endings(folder)
-        matches = by_ending.get(name.removeprefix("./").casefold(), [])
-        located.append(matches[0] if len(matches) == 1 else Source(name, paths[0]))
-    return located
+        return next((Source(name, path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
+
+    first, second = (within, on_disk) if is_container else (on_disk, within)
+    names = [as_text(cell).strip().replace("\\", "/") for cell in cells]
+    return [first(name) or second(name) or Source(name, folder / name) for name in names]
+
+
+def _endings(path: str) -> list[str]:
+    steps = path.split("/")
+    return ["/".join(steps[start:]) for start in range(len(steps))]
 
 
 def _index_endings(folder: Path) -> dict[str, list[Source]]:
     index: dict[str, list[Source]] = {}
     for source in list_sources(folder):
-        if source.suffix in IMAGE_SUFFIXES:
-            steps = source.name.casefold().split("/")
-            for start in range(len(steps)):
-                ending = "/".join(steps[start:])
-                for key in (ending, ending.removesuffix(source.suffix)):
+        if (suffix := source.suffix) in IMAGE_SUFFIXES:
+            for ending in _endings(source.name.casefold()):
+                for key in (ending, ending.removesuffix(suffix)):
                     index.setdefault(key, []).append(source)
     return index

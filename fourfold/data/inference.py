@@ -109,7 +109,7 @@ def _may_be(kind: str, coded: Coded, conventions: Conventions) -> bool:
 
 def _settle_amounts(
     column: Column, coded: Coded, conventions: Conventions, stated: bool
-) -> tuple[Column, np.ndarray] | None:
+) -> tuple[Column, Cells] | None:
     """None if the column turns out to hold categories."""
     if column.type == "date" and not stated:
         readings = [BLANK if fold(v) in column.missing else read_date(v) for v in coded.values]
@@ -223,5 +223,5 @@ def merge_spellings(coded: Coded, keys: list[str | None]) -> Coded:
     for key, spelling in sorted(tallies, key=lambda pair: (pair[0], -tallies[pair], pair[1])):
         commonest.setdefault(key, spelling)
     order = {key: code for code, key in enumerate(commonest)}
-    codes = coded.spread([order.get(key, len(order)) for key in keys], np.int32)  # type: ignore
+    codes = coded.spread([len(order) if key is None else order[key] for key in keys], np.int32)
     return Coded(codes, [*commonest.values(), None])[:]

@@ -66,7 +66,7 @@ def _ingest(root: Path, loaded: Loaded, kind: Kind, folder: Path) -> Dataset:
     for kept in data.keep:
         if kept == split.get("group"):
             del roles[kept]
-    roles |= {dropped: "left out: listed under data.drop" for dropped in data.drop}
+    roles |= dict.fromkeys(data.drop, "left out: listed under data.drop")
     schema = Schema(kind, target.task, name, [], [], form=table.form)
     columns: Columns = {}
     if kind == "image":

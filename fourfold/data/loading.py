@@ -1,6 +1,5 @@
 """From `data.path` to one table, whatever the files hold."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,12 +32,11 @@ class Loaded:
     """Whether the target holds classes, however they are spelt."""
     pictures: list[Source] | NpzImages | None = None
     """One for each of the table's places, unless a column names them."""
-    sources: list[Source] = field(default_factory=list)
 
 
 def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]) -> Loaded:
     """With no `kind`, whatever the files turn out to be."""
-    path = root / os.path.expanduser(data.path)  # noqa: PTH111 (joins as well as expands)
+    path = root / data.path
     if not path.exists():
         raise SettingError("data.path", f"is {data.path!r}, but there is no such file or folder.")
     if path.suffix.lower() == ".npz":
@@ -69,7 +67,7 @@ def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]
     table = read_table(tables, Reader(wanted, form), skipped)
     if not len(table):
         raise FourfoldError(f"{tables[0].name} has a header, but no rows.")
-    return _named(Loaded(table, data, sources=tables), split)
+    return _named(Loaded(table, data), split)
 
 
 def _filed_table(sources: list[Source], data: DataSettings) -> tuple[Table, DataSettings]:

@@ -10,6 +10,8 @@ from .dataset import RowFacts
 from .hashing import cell_hashes, mix
 from .schema import Schema
 
+_MOST_LISTED = 200
+
 
 def column_entry(
     name: str,
@@ -66,7 +68,21 @@ def make_profile(
     }
 
 
-def summary(profile: dict[str, Any]) -> list[str]:
+def column_table(profile: dict[str, Any]) -> list[str]:
+    """What was decided for each column, a line each."""
+    columns = profile["columns"]
+    width = min(30, max(len(column["name"]) for column in columns))
+    lines = []
+    for column in columns[:_MOST_LISTED]:
+        share = column["missing"] if column["used"] else 0
+        missing = f"; {max(share, 0.001):.1%} missing" if share else ""
+        lines.append(f"  {column['name']:<{width}}  {column['decision']}{missing}")
+    if len(columns) > _MOST_LISTED:
+        lines.append(f"  and {len(columns) - _MOST_LISTED:,} more, which the report lists")
+    return lines
+
+
+def summary(profile: dict[str, Any], *, columns: bool = True) -> list[str]:
     """The sentences that a run prints."""
     rows, labels = profile["rows"], [entry["label"] for entry in profile["classes"]]
     what = f"{rows['used']:,} rows"
@@ -81,7 +97,7 @@ def summary(profile: dict[str, Any]) -> list[str]:
     lines = [f"Read {what}. The target {profile['target']!r} is {goal}."]
     lines += [f"Left out {count:,} row(s): {why}." for why, count in rows["left_out"].items()]
     unused: dict[str, list[str]] = {}
-    for column in profile["columns"]:
+    for column in profile["columns"] if columns else []:
         if (decision := column["decision"]).startswith("left out: "):
             unused.setdefault(decision.removeprefix("left out: "), []).append(column["name"])
     lines += [f"Left out {listing(names)}: {why}." for why, names in unused.items()]

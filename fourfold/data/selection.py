@@ -87,9 +87,9 @@ def _consider(
     if not reason and not stated and is_identifier(column, typed, filled, distinct):
         reason = "identifies rows"
     used = not reason or (kept and filled > 0)
-    if used and not reason and not stated and column.type == "number":
-        if is_code_name(name) and distinct > 2 and is_whole(np.asarray(typed)):
-            column, typed = settle_column(name, cells, conventions, "category")
+    is_code = not reason and not stated and column.type == "number" and is_code_name(name)
+    if is_code and distinct > 2 and is_whole(np.asarray(typed)):
+        column, typed = settle_column(name, cells, conventions, "category")
     if used:
         chosen.columns.append(column)
         chosen.typed[name] = typed

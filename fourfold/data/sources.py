@@ -26,7 +26,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SAMPLE_BYTES = 1 << 17
 
 TRAIN, VALIDATION, TEST = range(3)
-PARTS = (
+PARTS: dict[str, int] = (
     dict.fromkeys(("train", "training"), TRAIN)
     | dict.fromkeys(("validation", "valid", "val", "dev", "eval"), VALIDATION)
     | dict.fromkeys(("test", "testing", "holdout"), TEST)

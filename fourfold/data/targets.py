@@ -9,7 +9,7 @@ from ..errors import FourfoldError, SettingError, listing, suggestion
 from ..layout import Task
 from ..params.data import DataSettings
 from . import limits
-from .cells import MISSING, TRUTHS, Cells, Coded, fold, spelling_key, tidy
+from .cells import TRUTHS, Cells, Coded, category_key, fold, tidy
 from .columns import as_coded
 from .guards import distinct_values, is_whole
 from .inference import Conventions, merge_spellings, settle_categories, settle_column
@@ -88,16 +88,11 @@ def _labels(column: Column, coded: Coded) -> Coded:
         column = Column(column.name, "category", column.missing)
     column, merged = settle_categories(column, coded, infer=False)
     names = [name for name in merged.values if name is not None]
-    if "NA" in coded.values and names and all(name.isupper() and len(name) <= 5 for name in names):
-        if not {fold(name) for name in names} <= set(TRUTHS) and min(map(len, names)) > 1:
-            # Among EU and APAC it is North America.
-            keys = [
-                None
-                if fold(value) in MISSING - {"na"}
-                else spelling_key(value, fold(value), column)
-                for value in coded.values
-            ]
-            merged = merge_spellings(coded, keys)
+    are_initials = all(re.fullmatch("[A-Z]{2,5}", name) for name in names)
+    if "NA" in coded.values and are_initials and not set(map(fold, names)) <= set(TRUTHS):
+        # Among EU and APAC it is North America.
+        keys = ["na" if value == "NA" else category_key(value, column) for value in coded.values]
+        merged = merge_spellings(coded, keys)
     present = [value for value in coded.values if tidy(value)]
     if present and all(isinstance(value, bool | np.bool_) for value in present):
         return Coded(merged.codes, [name and name == "True" for name in merged.values])

@@ -31,8 +31,8 @@ class ImageEncoder:
     def read(self, data: Any) -> np.ndarray:
         if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
             return self._read_array(data, is_one=self._is_one_image(data))
-        if hasattr(data, "columns"):
-            data = data[self._field(data.columns)]
+        if (names := getattr(data, "columns", None)) is not None:
+            data = data[self._field(names)]
         is_one = isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable)
         return self.read_records([data] if is_one else list(data))
 

@@ -81,7 +81,7 @@ class _Shape:
     header: list[str] | None
     header_line: str
     fewest_cells: int
-    dtypes: dict[int, Any]
+    dtypes: dict[Any, Any]
     """For pandas. It reads the columns that aren't here as numbers, if they are."""
 
 

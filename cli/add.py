@@ -1,0 +1,98 @@
+"""`fourfold add`: look at someone's data and write a pipeline for it."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from fourfold.errors import FourfoldError, SettingError
+
+_LISTS = ("text", "drop", "keep")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the new pipeline's name")
+    parser.add_argument(
+        "--data",
+        metavar="PATH",
+        required=True,
+        help="a table, an .npz, or a folder or .zip of tables, texts or images",
+    )
+    parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
+    parser.add_argument(
+        "--model",
+        choices=("ann", "wide_deep", "rnn", "cnn"),
+        help="the network family; by default the one that suits the data",
+    )
+    helps = ("a text column", "a column to leave out", "a column to use although a guard objects")
+    for key, summary in zip(_LISTS, helps, strict=True):
+        parser.add_argument(
+            f"--{key}", metavar="COLUMN", action="extend", nargs="+", help=f"{summary}, or several"
+        )
+    parser.add_argument("--task", choices=("classification", "regression"), help="if not inferred")
+    parser.add_argument(
+        "--column-names", metavar="A,B", help="names for the columns of a file with no header"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="any other data or split setting, such as data.sheet=2024 or split.group=patient",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from fourfold.paths import find_root
+
+    from ..tasks.add import add_pipeline
+
+    try:
+        add_pipeline(find_root(), arguments.name, _settings(arguments), arguments.model)
+    except SettingError as error:
+        raise FourfoldError(f"{error}\n{_how_to_set(error)}".strip()) from None
+    except FourfoldError as error:
+        if " data." not in str(error):
+            raise
+        raise FourfoldError(f"{error}\n{_how_to_set(error)}") from None
+
+
+def _how_to_set(error: FourfoldError) -> str:
+    flags = {"`drop:": "--drop COLUMN or --keep COLUMN", "column_names": "--column-names A,B"}
+    flag = next((flag for sign, flag in flags.items() if sign in str(error)), None)
+    if not flag and isinstance(error, SettingError):
+        own = {"data.path": "--data PATH", "data.target": "--target COLUMN"}
+        flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
+    return f"With `fourfold add`, use {flag or '--set KEY=VALUE, as in --set data.decimal=.'}"
+
+
+def _settings(arguments: Namespace) -> dict[str, Any]:
+    data = {"path": arguments.data}
+    for key in ("target", *_LISTS, "task"):
+        if (value := getattr(arguments, key)) is not None:
+            data[key] = value
+    if arguments.column_names:
+        data["column_names"] = [name.strip() for name in arguments.column_names.split(",")]
+    settings: dict[str, Any] = {"data": data, "split": {}}
+    for assignment in arguments.set:
+        path, equals, value = assignment.partition("=")
+        *outer, key = path.split(".", 2)
+        if not equals or not outer or outer[0] not in settings or outer[1:] not in ([], ["types"]):
+            raise FourfoldError(
+                f"--set takes data.KEY=VALUE or split.KEY=VALUE, but got {assignment!r}. "
+                "Other settings are changed in params.yaml."
+            )
+        section = settings[outer[0]]
+        (section.setdefault("types", {}) if outer[1:] else section)[key] = _value(value)
+    return settings
+
+
+def _value(text: str) -> Any:
+    """As YAML reads it, except for a bare mark such as a separator."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    if len(text) == 1 and not text.isalnum():
+        return text
+    try:
+        return YAML(typ="safe").load(text)
+    except YAMLError:
+        return text

@@ -1,0 +1,148 @@
+"""Try ingestion on someone's data, put the data under DVC, and write its pipeline."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fourfold.console import say
+from fourfold.data.columns import as_coded
+from fourfold.data.images import locate_images
+from fourfold.data.importing import bring_in, files_of, files_with_images
+from fourfold.data.ingestion import ingest_loaded
+from fourfold.data.loading import Loaded, load
+from fourfold.data.profile import column_table, summary
+from fourfold.data.schema import Kind, Schema
+from fourfold.data.splitting import split_notes, split_rows
+from fourfold.data.survey import choose_kind
+from fourfold.errors import FourfoldError
+from fourfold.files import replacing
+from fourfold.params.adding import pipeline_lines, with_pipeline
+from fourfold.params.document import Document
+from fourfold.params.pipeline import Pipeline
+from fourfold.params.problems import problems_of
+from fourfold.params.project import NAME_PATTERN, Params
+from fourfold.paths import PARAMS, local_state
+
+from .git import git, is_unversioned
+from .lock import project_lock
+from .versioning import track
+
+_FAMILIES: dict[Kind, str] = {"table": "ann", "text": "rnn", "image": "cnn"}
+
+
+def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | None) -> None:
+    """`settings` holds the `data` and `split` sections as far as the user stated them."""
+    _check_name(root, name)
+    source = Path(os.path.abspath(Path(settings["data"]["path"]).expanduser()))  # noqa: PTH100
+    if root.resolve().is_relative_to(source.resolve()):
+        raise FourfoldError(f"'{source}' holds the project itself. Name the data's own folder.")
+    pipeline = _validated(name, settings, source, family or "ann")
+    split = pipeline.split.model_dump(exclude_none=True)
+    roles = {key: split[key] for key in ("column", "group", "time") if key in split}
+    kind = pipeline.model.data_kind if family else None
+    loaded = load(root, pipeline.data, kind, roles)
+    kind = kind or choose_kind(root, loaded)
+    local_state(root).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:
+        dataset = ingest_loaded(root, loaded, kind, Path(scratch))
+        notes = split_notes(dataset, split_rows(dataset, pipeline.split))
+        schema, profile = dataset.schema, dataset.profile
+    for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:
+        say(line)
+    family = family or _FAMILIES[kind]
+    with project_lock(root):
+        _check_name(root, name)
+        path = _versioned(root, name, source, loaded, schema)
+        data = _data_section(settings["data"] | {"path": path}, loaded, schema)
+        task = "an amount" if not schema.classes else f"{len(schema.classes):,} classes"
+        remarks = {"target" if "target" in data else "path": task}
+        _write(root, pipeline_lines(name, family, data, split | loaded.split_columns, remarks))
+    say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
+
+
+def _check_name(root: Path, name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise FourfoldError(
+            f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
+        )
+    present = Document(root).values().get("pipelines") or {}
+    if not isinstance(present, dict):
+        raise FourfoldError(f"In {PARAMS}, `pipelines` must hold pipelines by name.")
+    if name.lower() in map(str.lower, present):
+        raise FourfoldError(
+            f"{PARAMS} already has a pipeline '{name}'. Choose another name, or remove that one."
+        )
+
+
+def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -> Pipeline:
+    data = settings["data"] | {"path": str(source)}
+    values = {"pipelines": {name: settings | {"data": data, "model": {"kind": family}}}}
+    try:
+        return Params.model_validate(values).pipelines[name]
+    except ValidationError as error:
+        problems = [str(problem) for problem in problems_of(error, values)]
+        raise FourfoldError("\n".join(problems).replace(f"pipelines.{name}.", "")) from None
+
+
+def _versioned(root: Path, name: str, source: Path, loaded: Loaded, schema: Schema) -> str:
+    """Put the data under DVC, copying it into the project if need be, and return its path."""
+    raw = root / "data" / "raw"
+    path = source
+    if schema.image_column and source.is_file() and source.suffix.lower() != ".zip":
+        # DVC must see the images too, so they and the table share one folder.
+        cells = as_coded(loaded.table.columns[schema.image_column]).values
+        images = [image.path for image in locate_images(source, cells, root)]
+        path = bring_in(files_with_images(source, images), raw, [name, f"{name}-{source.stem}"])
+    elif source.resolve().is_relative_to(root.resolve()):
+        path = root / source.resolve().relative_to(root.resolve())
+    if not path.is_relative_to(root) or not _can_stay(root, path):
+        path = bring_in(files_of(source), raw, [source.name, f"{name}-{source.name}"])
+    written = path.relative_to(root).as_posix()
+    if path.resolve() != source.resolve():
+        say(f"The project's copy of the data is {written}.")
+    if _is_in_git(root, path):
+        say(f"Git already holds {written}. To move it to DVC: git rm -r --cached, then dvc add.")
+    elif is_unversioned(root, path) or Path(f"{path}.dvc").exists():
+        track(root, path)
+        say(f"DVC versions {written}, which keeps it out of git.")
+    return written
+
+
+def _is_in_git(root: Path, path: Path) -> bool:
+    return bool(git(root, "--literal-pathspecs", "ls-files", "--", str(path)))
+
+
+def _can_stay(root: Path, path: Path) -> bool:
+    """DVC can't version a path where git would ignore the `.dvc` file beside it."""
+    tracked = any(Path(f"{each}.dvc").exists() for each in (path, *path.parents))
+    is_plain = "${" not in str(path)
+    is_raw = path.parent == root / "data" / "raw"
+    return is_plain and (tracked or is_raw or is_unversioned(root, path) or _is_in_git(root, path))
+
+
+def _data_section(stated: dict[str, Any], loaded: Loaded, schema: Schema) -> dict[str, Any]:
+    """Name the columns as the file does, and pin what new rows must not change."""
+    exact = loaded.data.model_dump(mode="json")
+    data = {key: value if key == "path" else exact[key] for key, value in stated.items()}
+    if "target" in data:
+        data["task"] = "classification" if schema.classes else "regression"
+        if schema.kind == "text":
+            texts = [column.name for column in schema.columns]
+            data["text"] = texts if len(texts) > 1 else texts[0]
+    if schema.image_column:
+        data["image"] = schema.image_column
+    if schema.task == "binary":
+        data["positive"] = schema.classes[1]
+    return data
+
+
+def _write(root: Path, lines: list[str]) -> None:
+    path = (root / PARAMS).resolve()
+    newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    text = with_pipeline(Document(root).text, lines)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline=newline)
