@@ -1,6 +1,7 @@
 """Running the exported network with ONNX Runtime."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ _PADDED = ("tokens", "ngrams")
 class OnnxNetwork:
     """Maps encoded inputs to a (rows, outputs) array. Threads may share one.
 
-    A call uses one thread, so its answers don't depend on the machine's core count, and a single
-    row pays for no hand-over between threads. Callers that want more cores run calls side by side.
+    Each batch runs on one thread, so the answers don't depend on the machine's core count, and a
+    single row pays for no hand-over between threads. Batches run side by side.
     """
 
     def __init__(self, path: Path | bytes) -> None:
@@ -46,27 +47,40 @@ class OnnxNetwork:
         if count == 0:
             width = self._output.shape[-1]
             return np.empty((0, width if isinstance(width, int) else 1), np.float32)
-        if "tokens" in feed:
-            return self._run_texts(feed)
-        size = _batch_rows(sum(array[0].size for array in feed.values()))
-        batches = (slice(start, start + size) for start in range(0, count, size))
-        return np.concatenate(
-            [self._run({name: array[rows] for name, array in feed.items()}) for rows in batches]
-        )
+        batches = _by_length(feed["tokens"]) if "tokens" in feed else _in_order(feed, count)
 
-    def _run_texts(self, feed: Inputs) -> np.ndarray:
-        """Batch texts of like length, so that little time goes to padding."""
-        lengths = np.count_nonzero(feed["tokens"], axis=1)
-        order = np.argsort(-lengths, kind="stable")
-        parts, start = [], 0
-        while start < len(order):
-            rows = order[start : start + _batch_rows(4 * int(lengths[order[start]]))]
-            parts.append(self._run({name: _rows_of(name, feed[name], rows) for name in feed}))
-            start += len(rows)
-        return np.concatenate(parts)[np.argsort(order)]
+        def run_batch(rows: np.ndarray) -> np.ndarray:
+            return self._run({name: _rows_of(name, array, rows) for name, array in feed.items()})
+
+        with ThreadPoolExecutor(core_count()) as pool:
+            parts = list((pool.map if len(batches) > 2 else map)(run_batch, batches))
+        outputs = np.empty((count, parts[0].shape[1]), parts[0].dtype)
+        outputs[np.concatenate(batches)] = np.concatenate(parts)
+        return outputs
 
     def _run(self, feed: Inputs) -> np.ndarray:
         return np.asarray(self._session.run([self._output.name], feed)[0])
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_order(feed: Inputs, count: int) -> list[np.ndarray]:
+    size = _batch_rows(sum(array[0].size for array in feed.values()))
+    return np.split(np.arange(count), range(size, count, size))
+
+
+def _by_length(tokens: np.ndarray) -> list[np.ndarray]:
+    """Texts of like length share a batch, so that little time goes to padding."""
+    lengths = np.count_nonzero(tokens, axis=1)
+    order = np.argsort(-lengths, kind="stable")
+    batches = []
+    while len(order):
+        size = _batch_rows(4 * int(lengths[order[0]]))
+        batches.append(order[:size])
+        order = order[size:]
+    return batches
 
 
 def _batch_rows(values_per_row: int) -> int:

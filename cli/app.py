@@ -1,0 +1,26 @@
+"""`fourfold app`: a page to try a model."""
+
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+
+from fourfold.bundle.locate import MODEL_HELP, locate
+from fourfold.errors import FourfoldError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--port", type=int, default=8501, help="0 takes any free port (8501)")
+
+
+def run(arguments: Namespace) -> None:
+    if find_spec("streamlit") is None:
+        raise FourfoldError(
+            "The page needs Streamlit, which Fourfold's `app` extra brings. "
+            "Install it with `pip install streamlit`."
+        )
+    from fourfold.bundle.predictor import load
+    from fourfold.serving.page.launch import launch
+
+    bundle = locate(arguments.model)
+    load(bundle)  # a damaged bundle is reported here, and not in the browser
+    launch(bundle, arguments.port)

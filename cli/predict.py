@@ -1,0 +1,56 @@
+"""`fourfold predict`: predictions for a file or a folder."""
+
+import logging
+import shutil
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fourfold.bundle.locate import MODEL_HELP, locate
+from fourfold.console import say
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        type=Path,
+        help="a table file, an image, an .npz, or a folder or .zip of tables, texts or images",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=Path,
+        help="a .csv, .csv.gz, .tsv, .jsonl, .json, .parquet or .xlsx file (CSV on stdout)",
+    )
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="add the columns, words or image regions that moved each prediction most",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from fourfold.bundle.batch import predict_file
+    from fourfold.bundle.predictor import load
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
+    predictor = load(locate(arguments.model))
+    source, target, explain = arguments.input, arguments.output, arguments.explain
+    if target is not None:
+        summary = predict_file(predictor, source, target, explain=explain)
+        say(f"Wrote {summary.rows:,} prediction(s) to {target}.")
+    else:
+        logging.getLogger("fourfold").handlers = [logging.StreamHandler(sys.stderr)]
+        with TemporaryDirectory() as scratch:
+            target = Path(scratch, "predictions.csv")
+            summary = predict_file(predictor, source, target, explain=explain)
+            with target.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.flush()
+    if note := summary.unseen_note():
+        say(note)

@@ -1,0 +1,53 @@
+"""Sharing a prediction out among the parts of its input.
+
+A plan lists variants of the input, each with some parts taken away, and the weights that turn the
+variants' scores into an effect for each part. Plans are fixed, so a row's reasons are the same on
+every call and in any batch.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+_MOST_SHAPLEY_PARTS = 40
+_ORDERS = 4
+
+
+@dataclass(frozen=True)
+class Plan:
+    kept: np.ndarray  # bool (variants, parts)
+    weights: np.ndarray  # (variants, parts)
+
+    def effects(self, scores: np.ndarray) -> np.ndarray:
+        """From scores (..., variants) to effects (..., parts)."""
+        return scores @ self.weights
+
+
+@lru_cache(maxsize=64)
+def plan_for(parts: int) -> Plan:
+    return _shapley(parts) if parts <= _MOST_SHAPLEY_PARTS else leave_one_out(parts)
+
+
+def leave_one_out(parts: int) -> Plan:
+    kept = np.vstack([np.ones(parts, bool), ~np.eye(parts, dtype=bool)])
+    return Plan(kept, np.vstack([np.ones(parts), -np.eye(parts)]))
+
+
+def _shapley(parts: int) -> Plan:
+    """A part's mean effect as the parts are put back one by one, in several orders.
+
+    Unlike taking out one part alone, this credits parts that stand in for each other, and the
+    effects add up to the score's distance from that of an input with no parts. Each order is also
+    walked backwards, which makes the estimate exact for interactions of two.
+    """
+    random = np.random.RandomState(0)  # NumPy keeps this generator's stream the same for ever
+    forwards = np.array([random.permutation(parts) for _ in range(_ORDERS)])
+    turns = np.vstack([forwards, parts - 1 - forwards])[:, None, :]  # (orders, 1, parts)
+    steps = np.arange(parts + 1)[None, :, None]
+    kept = (turns < steps).reshape(-1, parts)
+    signs = ((steps == turns + 1).astype(float) - (steps == turns)).reshape(-1, parts)
+    distinct, places = np.unique(kept, axis=0, return_inverse=True)
+    weights = np.zeros(distinct.shape)
+    np.add.at(weights, places.ravel(), signs / len(turns))
+    return Plan(distinct, weights)

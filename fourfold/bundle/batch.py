@@ -1,0 +1,128 @@
+"""Predicting a file or a folder of any size, a chunk at a time."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..console import progress
+from ..data.dataset import Raw
+from ..errors import FourfoldError
+from .manifest import MANIFEST
+from .pieces import Piece, read_pieces
+from .predictor import REASONS, Answers, NoAnswer, Predictor
+from .reasons import in_words
+from .writers import write_chunks
+
+_AHEAD = 2
+# Reasons are slow, so smaller pieces keep the progress bar moving.
+_EXPLAINED_ROWS = {"table": 2048, "text": 16, "image": 16}
+
+
+@dataclass
+class Summary:
+    rows: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)
+    """By column, the cells whose category training never saw."""
+
+    def unseen_note(self) -> str:
+        if not self.unseen:
+            return ""
+        counts = ", ".join(f"{count:,} in {name!r}" for name, count in self.unseen.most_common(8))
+        return f"{self.unseen.total():,} cell(s) held a category that training never saw: {counts}."
+
+
+def predict_file(
+    predictor: Predictor,
+    source: Path,
+    target: Path,
+    *,
+    explain: bool = False,
+    observe: Callable[[Raw], None] | None = None,
+) -> Summary:
+    """Write each row of `source` with its prediction, in order. `observe` sees every row read."""
+    _check_places(source, target, predictor.manifest.folder)
+    schema, summary = predictor.encoder.schema, Summary()
+    pieces = read_pieces(source, schema)
+    if explain:
+        pieces = (part for piece in pieces for part in piece.split(_EXPLAINED_ROWS[schema.kind]))
+
+    def answer(piece: Piece) -> tuple[Raw, Answers]:
+        raw = predictor.encoder.read(piece.data)
+        try:
+            return raw, predictor.answer_raw(raw, explain=explain)
+        except NoAnswer as error:
+            raise error.at(f"{source.name} at {piece.shown.index[error.row or 0]}") from None
+
+    def chunks() -> Iterator[pd.DataFrame]:
+        with progress("Predicting", 100, unit="%") as advance:
+            done = 0
+            for piece, (raw, answers) in _working_ahead(answer, pieces):
+                if observe:
+                    observe(raw)
+                summary.rows += len(raw)
+                summary.unseen.update(answers.unseen)
+                yield _joined(piece.shown, answers, schema.kind)
+                advance(int(100 * piece.done) - done, f"{summary.rows:,} rows")
+                done = int(100 * piece.done)
+
+    write_chunks(chunks(), target)
+    return summary
+
+
+def _check_places(source: Path, target: Path, bundle: Path) -> None:
+    if not source.exists():
+        raise FourfoldError(f"There is no file or folder '{source}'.")
+    if target.is_dir():
+        raise FourfoldError(f"'{target}' is a folder. Name a file, such as predictions.csv.")
+    if target.exists() and target.samefile(source):
+        raise FourfoldError(f"'{target}' is the input. Write the predictions to another file.")
+    place = target.parent.resolve()
+    if place.is_relative_to(source.resolve()):
+        raise FourfoldError(
+            f"'{target}' is inside the input folder, where it could replace an input or be taken "
+            "for one. Write the predictions somewhere else."
+        )
+    if place.is_relative_to(bundle.resolve()) or target.name == MANIFEST:
+        raise FourfoldError(f"'{target}' would change a bundle. Write somewhere else.")
+
+
+def _working_ahead(
+    work: Callable[[Piece], tuple[Raw, Answers]], pieces: Iterator[Piece]
+) -> Iterator[tuple[Piece, tuple[Raw, Answers]]]:
+    """Answer the next pieces while this thread reads and writes. Only a few are ever held."""
+    waiting: deque[tuple[Piece, Future[tuple[Raw, Answers]]]] = deque()
+    pool = ThreadPoolExecutor(_AHEAD)
+    try:
+        for piece in pieces:
+            waiting.append((piece, pool.submit(work, piece)))
+            if len(waiting) > _AHEAD:
+                first, result = waiting.popleft()
+                yield first, result.result()
+        for piece, result in waiting:
+            yield piece, result.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _joined(shown: pd.DataFrame, answers: Answers, kind: str) -> pd.DataFrame:
+    added: dict[str, Any] = {}
+    for name, values in answers.columns.items():
+        if name == REASONS:
+            values = np.array([in_words(reasons, kind) for reasons in values], object)
+        elif name.startswith("probability_"):
+            values = values.astype(np.float32)  # further digits are noise
+        added[name] = pd.Series(values, shown.index, values.dtype, copy=False)
+    # An input column called `prediction`, as in a file scored before, keeps its cells.
+    taken = {name.casefold() for name in added}
+    kept: dict[str, Any] = {}
+    for name, cells in pd.DataFrame(shown, copy=False).items():
+        while str(name).casefold() in taken or name in kept:
+            name = f"input_{name}"
+        kept[str(name)] = cells
+    return pd.DataFrame(kept | added, copy=False)

@@ -1,0 +1,43 @@
+"""Finding a bundle from the way that a user names it."""
+
+from pathlib import Path
+
+from ..errors import FourfoldError, suggestion
+from ..paths import PipelinePaths, find_root
+from .manifest import MANIFEST
+
+MODEL_HELP = "a bundle's path, NAME (the latest build), NAME@released or NAME@3"
+
+
+def locate(model: str, root: Path | None = None) -> Path:
+    """The folder of `model`: a bundle's path, `NAME`, `NAME@released` or `NAME@3`.
+
+    `root` is the project, by default the one around the working folder.
+    """
+    path = Path(model).expanduser()
+    if (path / MANIFEST).is_file() or path.name != model:
+        return path
+    try:
+        root = root or find_root()
+    except FourfoldError:
+        if path.exists():
+            return path
+        raise FourfoldError(
+            f"There is no bundle at '{model}', and no project here in which to look up that name. "
+            "Give the path of a bundle folder, such as artifacts/NAME/bundle."
+        ) from None
+    name, at, which = model.partition("@")
+    if at:
+        from ..releases.store import release_bundle
+
+        return release_bundle(root, name, which)
+    bundle = PipelinePaths(root, name).bundle
+    if bundle.exists():
+        return bundle
+    folders = sorted(bundle.parent.parent.glob(f"*/{bundle.name}"))
+    built = [folder.parent.name for folder in folders]
+    other = f" {suggestion(name, built)}" if built else ""
+    raise FourfoldError(
+        f"No model named '{name}' is built. Build it with `dvc repro`, or fetch it with "
+        f"`dvc pull`.{other}"
+    )

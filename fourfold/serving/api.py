@@ -1,0 +1,88 @@
+"""The HTTP routes for one model."""
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+
+from ..bundle.network import core_count
+from ..bundle.predictor import Predictor
+from ..errors import FourfoldError
+from . import openapi
+from .bodies import Question, read_body, read_json_question, read_uploads, wants_reasons
+from .monitoring import Monitor
+from .refusal import json_response, refuse
+
+# Below this, a table's or text's answer takes less time than handing it to a thread.
+_QUICK_BYTES = 4096
+
+
+def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> FastAPI:
+    manifest, schema = predictor.manifest, predictor.encoder.schema
+    identity = {"name": manifest.name, "id": manifest.id}
+    cores = CapacityLimiter(core_count())
+    api = FastAPI(
+        title=f"Fourfold model {manifest.name}",
+        version=manifest.id,
+        docs_url=None if protected else "/docs",  # a browser can't send the token
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"auto_configure": False},
+    )
+
+    def answer(question: Question, explain: bool) -> Response:
+        question.check_size(schema.kind, explain=explain)
+        try:
+            answers = predictor.answer(question.data, explain=explain)
+        except FourfoldError as error:
+            raise question.refusal(error) from None
+        records = answers.records()
+        classes = [record["prediction"] for record in records] if schema.classes else []
+        monitor.count_answers(len(records), classes, answers.unseen)
+        return json_response({"predictions": records, "unseen": answers.unseen, "model": identity})
+
+    @api.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> Response:
+        return refuse(error)
+
+    @api.post("/predict", openapi_extra=openapi.predict(predictor, protected=protected))
+    async def predict(request: Request) -> Response:
+        """Predict each row. The answers come in the rows' order."""
+        explain, body = wants_reasons(request), await read_body(request)
+
+        def work() -> Response:
+            return answer(read_json_question(body, schema), explain)
+
+        if len(body) < _QUICK_BYTES and not explain and schema.kind != "image":
+            return work()
+        return await to_thread.run_sync(work, limiter=cores)
+
+    if schema.kind == "image":
+
+        @api.post("/predict/images", openapi_extra=openapi.upload(predictor, protected=protected))
+        async def predict_images(request: Request) -> Response:
+            """Predict each uploaded image. The answers come in the files' order."""
+            explain, question = wants_reasons(request), await read_uploads(request)
+            return await to_thread.run_sync(answer, question, explain, limiter=cores)
+
+    @api.get("/health")
+    async def health() -> Response:
+        """Answers once a model is loaded. Needs no token."""
+        return json_response({"status": "ok", "model": identity})
+
+    @api.get("/model", openapi_extra=openapi.security(protected=protected))
+    async def model() -> Response:
+        """What the model takes and what it gives."""
+        return json_response({**identity, **openapi.facts(predictor)})
+
+    @api.get(
+        "/metrics", response_class=Response, openapi_extra=openapi.security(protected=protected)
+    )
+    async def metrics() -> Response:
+        """Counts and timings in Prometheus's text format."""
+        return Response(monitor.render(), media_type=CONTENT_TYPE_LATEST)
+
+    if protected:
+        scheme = {"token": {"type": "http", "scheme": "bearer"}}
+        api.openapi().setdefault("components", {})["securitySchemes"] = scheme
+    return api

@@ -1,0 +1,175 @@
+"""From a request to the rows that it asks about. What a cell means is the encoder's business."""
+
+import asyncio
+import base64
+import json
+from collections import Counter
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
+
+from ..data.schema import Schema
+from ..errors import FourfoldError
+from . import limits
+from .refusal import Refusal
+
+IMAGE_FIELD = "image"
+UPLOAD_FIELD = "files"
+
+_SHAPE = 'Send {"rows": [{"COLUMN": VALUE, ...}, ...]}.'
+_SWITCH = {"true": True, "1": True, "false": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Question:
+    data: list[dict[str, Any]] | list[bytes]
+    list_field: str = "rows"
+    item_field: str | None = None
+
+    def check_size(self, kind: str, *, explain: bool) -> None:
+        most = (limits.EXPLAINED_ROWS if explain else limits.ROWS)[kind]
+        if len(self.data) > most:
+            raise Refusal(
+                413,
+                f"'{self.list_field}' holds {len(self.data):,} items, and a request may hold "
+                f"{most:,}{' with explain' if explain else ''}. Send them in several requests.",
+                field=self.list_field,
+            )
+
+    def refusal(self, error: FourfoldError) -> Refusal:
+        field = self.item_field or getattr(error, "field", None) or self.list_field
+        return Refusal(422, str(error), field=field, row=getattr(error, "row", None))
+
+
+def wants_reasons(request: Request) -> bool:
+    if not request.scope["query_string"]:
+        return False
+    given = request.query_params.get("explain", "false").lower()
+    if given not in _SWITCH:
+        raise Refusal(422, "'explain' must be true or false.", field="explain")
+    return _SWITCH[given]
+
+
+async def read_body(request: Request) -> bytes:
+    parts, size = [], 0
+    declared = request.headers.get("content-length", "")
+    _check_bytes(int(declared) if declared.isdecimal() else 0)
+    try:
+        async with asyncio.timeout(limits.BODY_SECONDS):
+            async for part in request.stream():
+                _check_bytes(size := size + len(part))
+                parts.append(part)
+    except (TimeoutError, ClientDisconnect):
+        problem = f"The body didn't arrive whole within {limits.BODY_SECONDS} seconds."
+        raise Refusal(408, problem, field="body", headers={"Connection": "close"}) from None
+    return b"".join(parts)
+
+
+def _check_bytes(size: int) -> None:
+    if size > limits.BODY_BYTES:
+        raise Refusal(
+            413,
+            f"The body is over {limits.BODY_BYTES >> 20} MB. Send fewer rows in each request, or "
+            "score the file with `fourfold predict`.",
+            field="body",
+        )
+
+
+def read_json_question(body: bytes, schema: Schema) -> Question:
+    rows = _rows_of(_parse(body))
+    if schema.kind == "image":
+        images = [_image_of(row, number) for number, row in enumerate(rows)]
+        return Question(images, item_field=IMAGE_FIELD)
+    if len(body) > limits.CELL_CHARACTERS:
+        _check_cell_lengths(rows, [column.name for column in schema.columns])
+    return Question(rows)
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return json.loads(body, object_pairs_hook=_object_of)
+    except RecursionError:
+        raise Refusal(400, f"The body is nested too deeply. {_SHAPE}", field="body") from None
+    except ValueError as error:
+        raise Refusal(400, f"The body is not JSON: {error}. {_SHAPE}", field="body") from None
+
+
+def _object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise Refusal(422, f"{name!r} stands twice in one object. Send it once.", field=name)
+    return members
+
+
+def _rows_of(content: Any) -> list[dict[str, Any]]:
+    rows = content.get("rows") if isinstance(content, dict) else None
+    if not isinstance(rows, list):
+        raise Refusal(422, f"The body has no list called 'rows'. {_SHAPE}", field="rows")
+    if "explain" in content:
+        problem = "'explain' belongs in the address: POST /predict?explain=true."
+        raise Refusal(422, problem, field="explain")
+    for number, row in enumerate(rows):
+        if not isinstance(row, dict):
+            problem = f"rows[{number}] is not an object. {_SHAPE}"
+            raise Refusal(422, problem, field="rows", row=number)
+    return rows
+
+
+def _check_cell_lengths(rows: list[dict[str, Any]], names: list[str]) -> None:
+    for number, row in enumerate(rows):
+        for name in names:
+            if isinstance(cell := row.get(name), str) and len(cell) > limits.CELL_CHARACTERS:
+                raise Refusal(
+                    413,
+                    f"{name!r} in rows[{number}] has {len(cell):,} characters, and the server "
+                    f"takes {limits.CELL_CHARACTERS:,}. Shorten it, or use `fourfold predict`.",
+                    field=name,
+                    row=number,
+                )
+
+
+def _image_of(row: dict[str, Any], number: int) -> bytes:
+    """Always the content: to the encoder, a string would be a path."""
+    text = row.get(IMAGE_FIELD)
+    if isinstance(text, str):
+        encoded = text.partition(",")[2] if text.startswith("data:") else text
+        try:
+            return base64.b64decode("".join(encoded.split()), validate=True)
+        except ValueError:
+            pass
+    raise Refusal(
+        422,
+        f"'{IMAGE_FIELD}' in rows[{number}] must be an image file's bytes in base64: the server "
+        "opens no path or URL. Or upload the files to /predict/images.",
+        field=IMAGE_FIELD,
+        row=number,
+    )
+
+
+async def read_uploads(request: Request) -> Question:
+    body = await read_body(request)
+    how = f"Upload each image as a file: curl -F {UPLOAD_FIELD}=@picture.png"
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        raise Refusal(415, f"The body is not multipart/form-data. {how}", field="Content-Type")
+
+    async def stream() -> AsyncGenerator[bytes, None]:
+        yield body
+
+    try:
+        parser = MultiPartParser(request.headers, stream(), max_files=limits.ROWS["image"])
+        form = await parser.parse()
+    except (MultiPartException, ValueError) as error:
+        raise Refusal(400, f"The upload can't be read: {error}", field=UPLOAD_FIELD) from None
+    try:
+        items = [item for _, item in form.multi_items()]
+        files = [await item.read() for item in items if isinstance(item, UploadFile)]
+    finally:
+        await form.close()
+    if not files or any(isinstance(item, str) for item in form.getlist(UPLOAD_FIELD)):
+        raise Refusal(422, f"'{UPLOAD_FIELD}' must hold files. {how}", field=UPLOAD_FIELD)
+    return Question(files, list_field=UPLOAD_FIELD, item_field=UPLOAD_FIELD)

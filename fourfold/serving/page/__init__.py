@@ -1,0 +1,1 @@
+"""The Streamlit page that `fourfold app` serves."""

@@ -1,0 +1,75 @@
+"""What outlives a model: access checks, metrics, and the switch to another release."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from starlette.datastructures import Headers
+from starlette.types import Message, Receive, Scope, Send
+
+from ..bundle.predictor import Predictor, load
+from ..console import say
+from ..errors import FourfoldError
+from .access import check_request
+from .api import make_api
+from .monitoring import Monitor
+from .refusal import Refusal, refuse
+
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS = 5
+_ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metrics"})
+
+
+class Service:
+    """An ASGI application. A request is answered wholly by the model that was there when it came."""
+
+    def __init__(self, predictor: Predictor, *, token: str | None = None) -> None:
+        self._token = token
+        self._monitor = Monitor()
+        self.switch(predictor)
+
+    def switch(self, predictor: Predictor) -> None:
+        self._api = make_api(predictor, self._monitor, protected=self._token is not None)
+        self.manifest = predictor.manifest
+        self._monitor.model.info({"name": self.manifest.name, "id": self.manifest.id})
+
+    def follow(self, find: Callable[[], Path], stop: threading.Event) -> None:
+        """Switch to whichever bundle `find` names, until told to stop."""
+        complaint, pause = "", _POLL_SECONDS
+        while not stop.wait(pause):
+            try:
+                folder = find()
+                if folder != self.manifest.folder:
+                    self.switch(load(folder))
+                    self._monitor.switches.labels("switched").inc()
+                    say(f"Now serving {folder} (model {self.manifest.id}).")
+                complaint, pause = "", _POLL_SECONDS
+            except (FourfoldError, OSError) as error:
+                self._monitor.switches.labels("failed").inc()
+                if str(error) != complaint:
+                    message = f"Still serving model {self.manifest.id}. {error}"
+                    logging.getLogger("fourfold").warning(message)
+                complaint, pause = str(error), _RETRY_SECONDS
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._api(scope, receive, send)
+        started, status = time.perf_counter(), 500
+        route = scope["path"] if scope["path"] in _ROUTES else "other"
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            # Load balancers probe health with no token, and by any name.
+            if route != "/health":
+                check_request(Headers(scope=scope), self._token)
+            await self._api(scope, receive, send_noting_status)
+        except Refusal as refusal:
+            await refuse(refusal)(scope, receive, send_noting_status)
+        finally:
+            self._monitor.count_request(route, status, time.perf_counter() - started)
