@@ -1,5 +1,6 @@
 """Writing files whole or not at all, with the same bytes on every run."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -34,3 +35,15 @@ def write_json(path: Path, value: Any, *, indent: int | None = 2) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def digest(*paths: Path) -> str:
+    """A hash of the contents of files and folders, wherever they lie."""
+    whole = hashlib.sha256()
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.is_file():
+                whole.update(file.relative_to(path).as_posix().encode())
+                with file.open("rb") as content:
+                    whole.update(hashlib.file_digest(content, "sha256").digest())
+    return whole.hexdigest()

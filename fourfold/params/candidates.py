@@ -83,3 +83,19 @@ def check_space(model: NetworkSettings, train: TrainSettings, tune: TuneSettings
             f"makes a grid of more than {LARGEST_GRID:,} candidates. "
             "List fewer values, or set tune.method to random or bayesian.",
         )
+
+
+def wanted_inputs(
+    model: NetworkSettings, train: TrainSettings, tune: TuneSettings
+) -> dict[str, bool]:
+    """Which optional inputs the encoder must make, so that any candidate can be the winner."""
+    varied = [
+        apply_candidate(model, train, {key: value})[0]
+        for key, choices in space_of(tune).items()
+        if key in ("model.wide", "model.recipe")
+        for value in grid_values(key, choices)
+    ]
+    return {
+        "crosses": any(each.wants_crosses for each in [model, *varied]),
+        "ngrams": any(each.wants_ngrams for each in [model, *varied]),
+    }

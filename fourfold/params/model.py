@@ -22,6 +22,7 @@ class NetworkSettings(Section):
     data_kind: ClassVar[Literal["table", "text", "image"]]
     shape_settings: ClassVar[tuple[str, ...]] = ("layers", "units")
 
+    kind: Any
     recipe: Auto[Literal["tuned", "plain"]] = None
     """What fills in the settings that you leave out. `tuned` adds whatever scores best for the
     data; `plain` adds nothing to the layers that you name. Left out, it is `plain` when you
@@ -49,11 +50,13 @@ class NetworkSettings(Section):
     def wants_ngrams(self) -> bool:
         return False
 
-    def widths(self, *, layers: int, units: int) -> list[int]:
-        """Each hidden layer's width, given defaults for what the user left out."""
+    @property
+    def widths(self) -> list[int]:
+        """Each hidden layer's width, once the defaults are filled in."""
         if isinstance(self.units, list):
             return self.units
-        return [self.units or units] * (layers if self.layers is None else self.layers)
+        assert self.units is not None and self.layers is not None
+        return [self.units] * self.layers
 
     @model_validator(mode="after")
     def _layers_match_units(self) -> Self:

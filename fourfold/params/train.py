@@ -1,9 +1,10 @@
 """The `train` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from ..errors import SettingError
 from .section import Auto, Section
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
@@ -41,3 +42,11 @@ class TrainSettings(Section):
     """Seeds the start weights, the order of the rows and dropout."""
     tensorboard: bool = False
     """Write TensorBoard logs under `.fourfold/NAME/tensorboard`."""
+
+    @model_validator(mode="after")
+    def _optimizer_takes_momentum(self) -> Self:
+        if self.momentum and self.optimizer not in ("sgd", "rmsprop"):
+            raise SettingError(
+                "train.momentum", "applies only to sgd and rmsprop. Choose one, or remove it."
+            )
+        return self

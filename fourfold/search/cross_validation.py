@@ -1,0 +1,106 @@
+"""Training and scoring a job's candidates on every fold."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import FourfoldError
+from ..evaluation.metrics import score
+from ..networks.network import build_network, settle
+from ..training.fit import Fit
+from ..training.loop import train_epochs
+from ..training.reuse import attached
+from ..training.steps import can_stack
+from .jobs import Fold, Job, Outcome, cost, is_hopeless
+
+_MOST_STACKED = 10
+
+
+def cross_validate(folds: list[Fold], job: Job) -> list[Outcome]:
+    try:
+        model, train = settle(job.model, job.train, folds[0].encoder.layout, job.rows)
+        epochs = [count or train.epochs or 1 for count in job.epochs]
+        # At a constant rate, a shorter run is the start of the longest.
+        runs = [epochs] if train.schedule == "constant" else [[count] for count in epochs]
+        settled = replace(job, model=model, train=train)
+        return [outcome for run in runs for outcome in _share_a_run(folds, settled, run)]
+    except FourfoldError as error:
+        return [Outcome("failed", note=str(error))] * len(job.epochs)
+
+
+def _share_a_run(folds: list[Fold], job: Job, epochs: list[int]) -> list[Outcome]:
+    train = job.train.model_copy(update={"epochs": max(epochs)})
+    fits = [
+        Fit(
+            build_network(job.model, train, fold.encoder.layout, fold.train),
+            fold.train,
+            fold.validation,
+            fold.encoder.schema.classes,
+        )
+        for fold in folds
+    ]
+    settings = {f"model.{name}": value for name, value in job.model.model_dump().items()}
+    settings |= {f"train.{name}": value for name, value in train.model_dump().items()}
+    outcome = Outcome("complete", [], fits[0].network.model.count_params(), settings)
+    early_epoch = math.ceil(max(epochs) / 3) if job.prune else None
+    scores: dict[int, dict[int, float | None]] = {count: {} for count in epochs}
+
+    for places in _stacks(fits):
+        stack = [fits[place] for place in places]
+        with attached(stack):
+            for epoch in train_epochs(stack):
+                if epoch == early_epoch and places[0] == 0:
+                    early = _score(fits[0], folds[0], job.metric)
+                    if early is not None and math.isfinite(early):
+                        outcome = replace(outcome, early_cost=cost(job.metric, early))
+                        if is_hopeless(outcome, job.give_up_above):
+                            return [replace(outcome, status="pruned")]
+                is_over = not any(fit.is_running for fit in stack)
+                for count in epochs:
+                    if count == epoch or (is_over and count > epoch):
+                        for place in places:
+                            scores[count][place] = _score(fits[place], folds[place], job.metric)
+
+    return [
+        _concluded(outcome, count, [scores[count][place] for place in range(len(fits))], job.metric)
+        for count in epochs
+    ]
+
+
+def _concluded(outcome: Outcome, epochs: int, scores: list[float | None], metric: str) -> Outcome:
+    outcome = replace(outcome, settings=outcome.settings | {"train.epochs": epochs})
+    finite = [each for each in scores if each is not None and math.isfinite(each)]
+    if None in scores:
+        return replace(outcome, status="failed", note="the loss stopped being finite")
+    if len(finite) < len(scores):
+        note = f"{metric} is undefined on a fold; use fewer folds or another tune.metric"
+        return replace(outcome, status="failed", note=note)
+    return replace(outcome, scores=finite)
+
+
+def _stacks(fits: list[Fit]) -> list[list[int]]:
+    """Which folds train as one. A rare category can make one fold's network another shape."""
+    if not can_stack(fits[0].network):
+        return [[place] for place in range(len(fits))]
+    groups = defaultdict(list)
+    for place, fit in enumerate(fits):
+        shapes = tuple(tuple(weight.shape) for weight in fit.network.model.weights)
+        groups[fit.network.layout, shapes, place // _MOST_STACKED].append(place)
+    return list(groups.values())
+
+
+def _score(fit: Fit, fold: Fold, metric: str) -> float | None:
+    """None where the fit has diverged."""
+    outputs = None if fit.progress.diverged else fit.finish(fold.held_out)
+    if outputs is None or not np.isfinite(outputs).all():
+        return None
+    targets, task = fold.held_out.targets, fit.network.layout.task
+    if task == "regression":
+        decode = fold.encoder.decode_values
+        return score(metric, decode(targets[:, None]), decode(outputs))
+    chances = outputs.astype(np.float64)
+    return score(
+        metric, targets, np.hstack([1 - chances, chances]) if task == "binary" else chances
+    )

@@ -1,0 +1,82 @@
+"""Which rows each step of an epoch sees, and at what learning rate.
+
+All of it follows from the seed and the epoch's number, so a run can resume at any epoch.
+"""
+
+import math
+
+import numpy as np
+
+from ..examples import Examples, Inputs, take
+from ..params.train import TrainSettings
+
+NO_ROW = -1
+_BATCHES_SORTED_TOGETHER = 50
+_WARM_UP_SHARE = 0.05
+_DECAYS = {
+    "cosine": lambda done: (1 + np.cos(np.pi * done)) / 2,
+    "linear": lambda done: 1 - done,
+    "exponential": lambda done: 0.01**done,
+}
+
+
+def text_lengths(examples: Examples) -> np.ndarray | None:
+    if (tokens := examples.inputs.get("tokens")) is None:
+        return None
+    blocks = np.array_split(np.arange(len(tokens)), len(tokens) // 8192 + 1)
+    return np.concatenate([np.count_nonzero(take(tokens, rows), axis=1) for rows in blocks])
+
+
+def in_batches(order: np.ndarray, batch_size: int) -> np.ndarray:
+    """(steps, batch_size) row numbers. `NO_ROW` fills the last batch."""
+    rows = np.full(math.ceil(len(order) / batch_size) * batch_size, NO_ROW)
+    rows[: len(order)] = order
+    return rows.reshape(-1, batch_size)
+
+
+def shuffled_batches(
+    count: int, batch_size: int, lengths: np.ndarray | None, random: np.random.Generator
+) -> np.ndarray:
+    """Texts of like length share a batch, so that little time goes on padding."""
+    order = random.permutation(count)
+    if lengths is None:
+        return in_batches(order, batch_size)
+    # The noise keeps a batch from being all one class where length gives the class away.
+    rough_lengths = lengths[order] * random.uniform(0.9, 1.1, count)
+    pools = np.arange(count) // (batch_size * _BATCHES_SORTED_TOGETHER)
+    return random.permutation(in_batches(order[np.lexsort((rough_lengths, pools))], batch_size))
+
+
+def learning_rates(training: TrainSettings, epoch: int, steps: int) -> np.ndarray:
+    """The rate at each step of an epoch, counted from 0."""
+    assert training.learning_rate and training.epochs and training.schedule
+    if training.schedule == "constant":
+        return np.full(steps, training.learning_rate, np.float32)
+    done = (epoch + (np.arange(steps) + 0.5) / steps) / training.epochs
+    decay = _DECAYS[training.schedule](np.maximum(done - _WARM_UP_SHARE, 0) / (1 - _WARM_UP_SHARE))
+    return (training.learning_rate * np.minimum(done / _WARM_UP_SHARE, decay)).astype(np.float32)
+
+
+def trim_padding(tokens: np.ndarray) -> np.ndarray:
+    """Cut a batch to one of a few widths, since each new width is compiled anew."""
+    longest = max(1, int(np.count_nonzero(tokens, axis=1).max()))
+    stride = 16 if longest <= 32 else 32 if longest <= 128 else 1 << (longest - 1).bit_length() - 2
+    stride = min(stride, 64) if longest <= 512 else stride
+    return np.ascontiguousarray(tokens[:, : math.ceil(longest / stride) * stride])
+
+
+def augmented(inputs: Inputs, kinds: list[str], random: np.random.Generator) -> Inputs:
+    if not kinds:
+        return inputs
+    pixels = inputs["pixels"]
+    count, height, width, _ = pixels.shape
+    if "mirror" in kinds:
+        pixels = np.where(random.random((count, 1, 1, 1)) < 0.5, pixels[:, :, ::-1], pixels)
+    if "shift" in kinds and (reach := min(height, width) // 16):
+        edges = ((0, 0), (reach, reach), (reach, reach), (0, 0))
+        views = np.lib.stride_tricks.sliding_window_view(
+            np.pad(pixels, edges, mode="edge"), (height, width), axis=(1, 2)
+        )
+        down, across = random.integers(2 * reach + 1, size=(2, count))
+        pixels = views[np.arange(count), down, across].transpose(0, 2, 3, 1)
+    return inputs | {"pixels": np.ascontiguousarray(pixels)}

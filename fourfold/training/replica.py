@@ -1,0 +1,102 @@
+"""One set of a network's weights, with the Keras optimizer that updates them."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ..networks.family import Part, Tensor
+from ..params.train import TrainSettings
+
+_OPTIMIZERS = {
+    "adam": keras.optimizers.Adam,
+    "adamw": keras.optimizers.AdamW,
+    "nadam": keras.optimizers.Nadam,
+    "rmsprop": keras.optimizers.RMSprop,
+    "adagrad": keras.optimizers.Adagrad,
+    "sgd": keras.optimizers.SGD,
+}
+
+
+def make_optimizer(training: TrainSettings) -> keras.Optimizer:
+    options: dict[str, Any] = {
+        "learning_rate": training.learning_rate,
+        "global_clipnorm": training.clip_norm or None,
+    }
+    if training.weight_decay or training.optimizer == "adamw":
+        options["weight_decay"] = training.weight_decay
+    if training.momentum:
+        options["momentum"] = training.momentum
+    return _OPTIMIZERS[training.optimizer or ""](**options)
+
+
+class Replica:
+    """`packed` holds all trainable weights in one vector, so a small network's update is one op."""
+
+    def __init__(self, body: Part, training: TrainSettings, *, packed: bool) -> None:
+        self._shapes = [tuple(weight.shape) for weight in body.trainable_weights]
+        self._sizes = [math.prod(shape) for shape in self._shapes]
+        self._packed = packed
+        shapes = [(sum(self._sizes),)] if packed else self._shapes
+        self.trainable = [_variable(shape) for shape in shapes]
+        self.fixed = [_variable(weight.shape) for weight in body.fixed_weights]
+        self.optimizer = make_optimizer(training)
+        self.optimizer.build(self.trainable)
+        self._variables = [*self.trainable, *self.fixed, *self.optimizer.variables]
+        # Optimizers start each slot at one value, so one number brings it back.
+        self._optimizer_start = [slot.numpy().flat[0] for slot in self.optimizer.variables]
+
+    def start_from(self, body: Part) -> None:
+        trainable = [weight.numpy() for weight in body.trainable_weights]
+        if self._packed:
+            trainable = [np.concatenate([weight.ravel() for weight in trainable])]
+        slots = zip(self.optimizer.variables, self._optimizer_start, strict=True)
+        self.restore(
+            trainable
+            + [weight.numpy() for weight in body.fixed_weights]
+            + [np.full(slot.shape, start) for slot, start in slots]
+        )
+
+    def copy_to(self, body: Part) -> None:
+        trainable, fixed = self.tensors()
+        targets = [*body.trainable_weights, *body.fixed_weights]
+        for target, value in zip(targets, [*self.unpack(trainable), *fixed], strict=True):
+            target.assign(value)
+
+    def snapshot(self, *, with_optimizer: bool) -> list[np.ndarray]:
+        variables = self._variables if with_optimizer else [*self.trainable, *self.fixed]
+        return [variable.value.numpy() for variable in variables]
+
+    def restore(self, snapshot: list[np.ndarray]) -> None:
+        for variable, value in zip(self._variables, snapshot, strict=False):
+            variable.value.assign(value)
+
+    def tensors(self) -> tuple[list[Tensor], list[Tensor]]:
+        return (
+            [tf.convert_to_tensor(variable.value) for variable in self.trainable],
+            [tf.convert_to_tensor(variable.value) for variable in self.fixed],
+        )
+
+    def unpack(self, trainable: list[Tensor]) -> list[Tensor]:
+        if not self._packed:
+            return trainable
+        parts = tf.split(trainable[0], self._sizes)
+        return [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    def update(
+        self, gradients: list[Tensor], fixed: list[Tensor], rate: Tensor, only_if: Tensor = None
+    ) -> None:
+        """One optimizer step. Where `only_if` is false, nothing changes."""
+        before = [] if only_if is None else [tf.identity(v.value) for v in self._variables]
+        self.optimizer.learning_rate = rate
+        self.optimizer.apply(gradients)
+        for variable, value in zip(self.fixed, fixed, strict=True):
+            variable.assign(value)
+        for variable, old in zip(self._variables, before, strict=False):
+            variable.assign(tf.where(only_if, variable.value, old))
+
+
+def _variable(shape: tuple[int, ...]) -> keras.Variable:
+    return keras.Variable(np.zeros(shape, np.float32))

@@ -1,0 +1,69 @@
+"""Small learnable data for each family, already encoded."""
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from fourfold.examples import Examples
+from fourfold.layout import Layout
+from fourfold.params.model import ModelSettings
+from fourfold.params.train import TrainSettings
+from fourfold.training.runtime import load_tensorflow
+
+load_tensorflow()
+
+from fourfold.networks.network import build_network  # noqa: E402
+from fourfold.training.fit import Fit  # noqa: E402
+from fourfold.training.loop import train_epochs  # noqa: E402
+from fourfold.training.reuse import attached  # noqa: E402
+
+
+def made(kind, task="binary", rows=70, seed=0):
+    random = np.random.default_rng(seed)
+    outputs = 3 if task == "multiclass" else 1
+    classes = random.integers(max(outputs, 2), size=rows).astype(np.int32)
+    if kind == "rnn":
+        tokens = random.integers(5, 30, (rows, 12)).astype(np.int32)
+        lengths = random.integers(1, 13, rows)
+        tokens[np.arange(rows), lengths - 1] = classes + 2
+        tokens[np.arange(12) >= lengths[:, None]] = 0
+        tokens[3] = 0
+        inputs = {"tokens": tokens, "ngrams": tokens}
+        layout = Layout(task, outputs, vocabulary=30, ngram_ids=32)
+    elif kind == "cnn":
+        pixels = random.integers(0, 100, (rows, 11, 10, 1)) + 70 * classes[:, None, None, None]
+        pixels[:, :5] = 0  # a flat background makes ties in the pooling
+        inputs, layout = (
+            {"pixels": pixels.astype(np.uint8)},
+            Layout(task, outputs, image=(11, 10, 1)),
+        )
+    else:
+        inputs = {
+            "features": (random.normal(size=(rows, 4)) + classes[:, None]).astype(np.float32),
+            "categories": random.integers(9, size=(rows, 2)).astype(np.int32),
+            "crosses": random.integers(7, size=(rows, 3)).astype(np.int32),
+        }
+        layout = Layout(task, outputs, 4, 3, 2, 9, 3, 7)
+    targets = classes.astype(np.float32) if task == "regression" else classes
+    return layout, Examples(inputs, targets)
+
+
+def network_for(model, train, layout, examples):
+    settings = TypeAdapter(ModelSettings).validate_python(model)
+    return build_network(settings, TrainSettings(**train), layout, examples)
+
+
+def fit_for(model, train, layout, examples, validation=None):
+    return Fit(network_for(model, train, layout, examples), examples, validation, ["a", "b", "c"])
+
+
+def trained(*fits):
+    with attached(list(fits)):
+        for _ in train_epochs(list(fits)):
+            pass
+        for fit in fits:
+            fit.finish()
+    return fits[0]
+
+
+def inputs_of(model, examples):
+    return {name: examples.inputs[name] for name in model.input}

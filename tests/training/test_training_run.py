@@ -1,0 +1,158 @@
+"""Early stopping, divergence, chunks and checkpoints."""
+
+import logging
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_examples import fit_for, inputs_of, made, trained
+
+from fourfold.errors import SettingError
+from fourfold.examples import Examples, take
+from fourfold.params.train import TrainSettings
+from fourfold.training import batches, loop
+from fourfold.training.session import train_to_the_end
+
+# One worker compiles this network once for all of them.
+pytestmark = pytest.mark.xdist_group("training-run")
+MODEL = {"kind": "ann", "units": 8, "dropout": 0.2}
+LAYOUT, EXAMPLES = made("ann", rows=150)
+
+
+def weights(fit):
+    return np.concatenate([weight.ravel() for weight in fit.network.model.get_weights()])
+
+
+def test_early_stopping_restores_the_best_weights():
+    opposite = Examples(EXAMPLES.inputs, 1 - EXAMPLES.targets)
+    train = {"epochs": 50, "patience": 3, "learning_rate": 0.05}
+    fit = trained(fit_for(MODEL, train, LAYOUT, EXAMPLES, opposite))
+    done = fit.progress
+    assert done.stopped_early
+    assert len(done.history) == done.best_epoch + 3
+    chances = fit.network.model(inputs_of(fit.network.model, opposite)).numpy()[:, 0]
+    loss = -np.log(np.where(opposite.targets, chances, 1 - chances)).mean()
+    assert loss == pytest.approx(min(entry["val_loss"] for entry in done.history), rel=1e-4)
+
+
+def test_a_diverging_run_ends_with_advice(tmp_path):
+    layout, examples = made("ann", "regression")
+    fit = fit_for(MODEL, {"optimizer": "sgd", "learning_rate": 1e4}, layout, examples)
+    with pytest.raises(SettingError, match=r"train.learning_rate is 10000.*Try 1000"):
+        train_to_the_end(fit, tmp_path, "data")
+
+
+def test_small_chunks_give_the_same_weights(monkeypatch):
+    whole = trained(fit_for(MODEL, {"epochs": 2}, LAYOUT, EXAMPLES))
+    monkeypatch.setattr(loop, "CHUNK_BYTES", 3000)
+    chunked = trained(fit_for(MODEL, {"epochs": 2}, LAYOUT, EXAMPLES))
+    np.testing.assert_allclose(weights(chunked), weights(whole), atol=1e-6)
+
+
+def test_dropout_draws_a_new_mask_for_each_step():
+    same_row = EXAMPLES.take(np.zeros(32, int))
+    fit = trained(fit_for(MODEL, {"epochs": 4, "learning_rate": 1e-12}, LAYOUT, same_row))
+    assert len({round(entry["loss"], 5) for entry in fit.progress.history}) == 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "origin", "resumes"),
+    [
+        ({"epochs": 4}, {"epochs": 8}, "data", True),
+        ({"epochs": 4, "patience": 9}, {"epochs": 8, "patience": 9}, "data", True),
+        ({"epochs": 8}, {"epochs": 4}, "data", False),
+        ({"epochs": 4}, {"epochs": 8}, "other data", False),
+        ({"epochs": 4}, {"epochs": 8, "learning_rate": 0.01}, "data", False),
+        ({"epochs": 4, "schedule": "cosine"}, {"epochs": 8, "schedule": "cosine"}, "data", False),
+    ],
+)
+def test_a_second_run_ends_as_a_straight_one(first, second, origin, resumes, tmp_path, caplog):
+    def run(train, folder, origin):
+        fit = fit_for(MODEL, train, LAYOUT, EXAMPLES, made("ann", seed=1)[1])
+        train_to_the_end(fit, tmp_path / folder, origin)
+        return fit
+
+    caplog.set_level(logging.INFO, "fourfold")
+    run(first, "twice", "data")
+    again, straight = run(second, "twice", origin), run(second, "once", origin)
+    assert ("after epoch 4" in caplog.text) == resumes
+    assert weights(again).tobytes() == weights(straight).tobytes()
+    assert again.progress == straight.progress
+    assert len(list((tmp_path / "twice" / "checkpoint").iterdir())) == 1
+
+
+def test_a_damaged_checkpoint_starts_afresh(tmp_path):
+    first, second = (fit_for(MODEL, {"epochs": 3}, LAYOUT, EXAMPLES) for _ in range(2))
+    train_to_the_end(first, tmp_path, "data")
+    (saved,) = (tmp_path / "checkpoint").iterdir()
+    saved.write_bytes(saved.read_bytes()[:200])
+    train_to_the_end(second, tmp_path, "data")
+    assert weights(second).tobytes() == weights(first).tobytes()
+
+
+def test_tensorboard_gets_every_epoch(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    fit = fit_for(MODEL, {"epochs": 3, "tensorboard": True}, LAYOUT, EXAMPLES)
+    train_to_the_end(fit, tmp_path, "data")
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [event.step for event in events.Tensors("loss")] == [1, 2, 3]
+
+
+def test_class_weights():
+    balanced = fit_for(MODEL, {"class_weights": "balanced"}, LAYOUT, EXAMPLES)
+    assert np.bincount(EXAMPLES.targets, balanced.row_weights) == pytest.approx([75, 75])
+    with pytest.raises(SettingError, match="'bb', which is not a class. Did you mean 'b'"):
+        fit_for(MODEL, {"class_weights": {"bb": 2}}, LAYOUT, EXAMPLES)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(1, 300), st.integers(1, 70), st.booleans())
+def test_an_epoch_sees_every_row_once(count, batch_size, by_length):
+    random = np.random.default_rng(count)
+    lengths = random.integers(0, 50, count) if by_length else None
+    rows = batches.shuffled_batches(count, batch_size, lengths, random)
+    assert sorted(rows[rows != batches.NO_ROW]) == list(range(count))
+    assert (rows[:, 0] != batches.NO_ROW).all()
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(0, 3000), st.integers(1, 500))
+def test_trimming_keeps_every_word(words, padding):
+    tokens = np.array([[7] * words + [0] * padding])
+    trimmed = batches.trim_padding(tokens)
+    assert trimmed.sum() == tokens.sum()
+    assert 1 <= trimmed.shape[1] <= 1.5 * words + 32
+
+
+@pytest.mark.parametrize("schedule", ["cosine", "linear", "exponential"])
+def test_schedules_warm_up_and_then_fall(schedule):
+    train = TrainSettings(learning_rate=0.1, epochs=10, schedule=schedule)
+    rates = np.concatenate([batches.learning_rates(train, epoch, 20) for epoch in range(10)])
+    peak = rates.argmax()
+    assert rates[peak] == pytest.approx(0.1, rel=0.02)
+    assert (np.diff(rates[: peak + 1]) > 0).all()
+    assert (np.diff(rates[peak:]) < 0).all()
+    assert rates[-1] < 0.002
+
+
+def test_augmentation_moves_a_picture_without_changing_it():
+    pixels = np.zeros((200, 32, 32, 3), np.uint8)
+    pixels[:, 10, 8] = (1, 2, 3)
+
+    def spots(kinds):
+        changed = batches.augmented({"pixels": pixels}, kinds, np.random.default_rng(0))["pixels"]
+        assert (changed.sum((1, 2)) == (1, 2, 3)).all()
+        return {(y, x) for _, y, x in np.argwhere(changed[..., 0])}
+
+    assert spots(["shift"]) == {(y, x) for y in range(8, 13) for x in range(6, 11)}
+    assert spots(["mirror"]) == {(10, 8), (10, 23)}
+
+
+def test_rows_of_a_large_mapped_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("fourfold.examples._SMALL_BYTES", 1000)
+    values = np.arange(30_000).reshape(-1, 6)
+    np.save(tmp_path / "values.npy", values)
+    rows = np.random.default_rng(0).integers(len(values), size=700)
+    assert (take(np.load(tmp_path / "values.npy", mmap_mode="r"), rows) == values[rows]).all()
