@@ -24,7 +24,7 @@ from fourfold.paths import PipelinePaths
 from .step import read_section
 
 _TITLES = {"onnx": "ONNX", "saved_model": "SavedModel", "litert": "LiteRT"}
-_BACKGROUND_IMAGES = 512
+_BACKGROUND_IMAGES = 256
 
 
 def export(paths: PipelinePaths) -> None:

@@ -27,7 +27,7 @@ def model_card(
     parts = [
         f"# {name}",
         f"This is {family} of {metrics['parameter_count']:,} parameters. "
-        f"It predicts {_code(encoder.schema.target)}.",
+        f"It predicts {code_span(encoder.schema.target)}.",
         "## Inputs",
         _inputs(encoder),
         "## Answers",
@@ -42,8 +42,8 @@ def model_card(
         "## Use",
         '```python\nimport fourfold\n\nfourfold.load("path/to/bundle").predict(data)\n```',
         "## Origin",
-        f"- Data: {_code(provenance['params']['data']['path'])}, "
-        f"with hash {_code(provenance['data_hash'])}\n"
+        f"- Data: {code_span(provenance['params']['data']['path'])}, "
+        f"with hash {code_span(provenance['data_hash'])}\n"
         f"- Rows: {rows['train']:,} for training and {rows['validation']:,} for validation\n"
         f"- Epochs: {network['epochs_trained']}\n"
         f"- Libraries: {versions}\n"
@@ -58,7 +58,7 @@ def _inputs(encoder: Encoder) -> str:
         look = "grey" if channels == 1 else "colour"
         return f"An image of any size. The network sees it as {width} by {height} {look} pixels."
     rows = [
-        [_code(column["name"]).replace("|", "\\|"), column["type"], _seen(column)]
+        [code_span(column["name"]).replace("|", "\\|"), column["type"], _seen(column)]
         for column in encoder.describe()
     ]
     table = markdown_table([["column", "type", "in training"], *rows])
@@ -84,7 +84,7 @@ def _answers(encoder: Encoder, decision: Decision) -> str:
     if decision.is_calibrated:
         text += " The probabilities were calibrated on the validation rows."
     if len(classes) == 2:
-        text += f" The answer is {_code(classes[1])} above {decision.threshold:.4g}."
+        text += f" The answer is {code_span(classes[1])} above {decision.threshold:.4g}."
     return text
 
 
@@ -101,10 +101,10 @@ def _scores(metrics: Json) -> str:
 
 def _listed(values: list[Any]) -> str:
     rest = len(values) - _MOST_LISTED
-    return ", ".join(map(_code, values[:_MOST_LISTED])) + (f" and {rest:,} more" * (rest > 0))
+    return ", ".join(map(code_span, values[:_MOST_LISTED])) + (f" and {rest:,} more" * (rest > 0))
 
 
-def _code(value: Any) -> str:
+def code_span(value: Any) -> str:
     """A user's text as a code span, in which Markdown and HTML mean nothing."""
     text = " ".join(str(value).split())
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

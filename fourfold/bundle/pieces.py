@@ -40,9 +40,15 @@ def read_pieces(source: Path, schema: Schema) -> Iterator[Piece]:
         return _array_pieces(source)
     if schema.kind != "image":
         return _table_pieces(source, schema)
-    if source.is_file() and source.suffix.lower() != ".zip" and is_table(source):
+    if names_images(source, schema):
         return _listed_image_pieces(source, schema)
     return _image_pieces(source)
+
+
+def names_images(source: Path, schema: Schema) -> bool:
+    """Whether `source` is a table of image paths."""
+    is_one_file = source.is_file() and source.suffix.lower() != ".zip"
+    return schema.kind == "image" and is_one_file and is_table(source)
 
 
 def _table_pieces(source: Path, schema: Schema) -> Iterator[Piece]:

@@ -1,4 +1,4 @@
-"""Predictions from raw input. Python, the command, the server and the page all come through here."""
+"""Predictions from raw input: the one path for Python, the command, the server and the page."""
 
 import os
 from collections.abc import Mapping

@@ -23,7 +23,7 @@ _ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metri
 
 
 class Service:
-    """An ASGI application. A request is answered wholly by the model that was there when it came."""
+    """An ASGI application. One model answers the whole of a request, even during a switch."""
 
     def __init__(self, predictor: Predictor, *, token: str | None = None) -> None:
         self._token = token
