@@ -29,7 +29,7 @@ lint: .venv/.installed-dev
 	$(IN_VENV) ruff format --check
 	rm -rf build/layers && mkdir -p build/layers
 	cp -R fourfold build/layers && cp -R cli flows tasks build/layers/fourfold
-	$(IN_VENV); cd build/layers && lint-imports --no-cache --config ../../pyproject.toml
+	$(IN_VENV); cd build/layers && lint-imports --no-cache ../../pyproject.toml
 	$(IN_VENV) pyright
 
 generated: .venv/.installed-dev  ## rewrite the files that follow from the code

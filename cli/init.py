@@ -19,8 +19,10 @@ _IGNORED = {
         "/.venv/",
         "/dvc_plots/",
         "/data/processed/",
-        "/data/raw/*",
-        "!/data/raw/*.dvc",
+        "/data/raw/**",
+        "!/data/raw/**/",  # DVC doesn't look for its files in a folder that git ignores
+        "!/data/raw/**/*.dvc",
+        "!/data/raw/**/.gitignore",
     ],
     # Predictions, reports and plots hold rows of the data, so git gets the scores alone.
     "artifacts/.gitignore": ["/*/*", "!/*/metrics.json"],

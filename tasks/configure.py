@@ -6,6 +6,7 @@ from typing import Any
 from fourfold.console import say
 from fourfold.errors import SettingError, suggestion
 from fourfold.files import write_json
+from fourfold.params.candidates import wanted_inputs
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
 from fourfold.paths import PipelinePaths
@@ -33,7 +34,7 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     whole = pipeline.model_dump(mode="json")
     model = pipeline.model
     encode = dict(whole["encode"])
-    for key, wanted in {"crosses": model.wants_crosses, "ngrams": model.wants_ngrams}.items():
+    for key, wanted in wanted_inputs(model, pipeline.train, pipeline.tune).items():
         if encode[key] is None:
             encode[key] = wanted
     split_columns = {key: whole["split"][key] for key in ("column", "group", "time")}
@@ -68,7 +69,7 @@ def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
     from .versioning import is_output
 
     if not is_output(paths.root, data):
-        nearby = sorted(path.name for path in data.parent.glob("[!.]*"))
+        nearby = sorted(path.name for path in data.parent.glob("[!.]*") if path.suffix != ".dvc")
         hint = suggestion(data.name, nearby) if nearby else "Paths start at the project's folder."
         if as_written.startswith("~") or "\\" in as_written:
             hint = "Write the path out in full, with / between its folders."

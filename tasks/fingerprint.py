@@ -37,6 +37,7 @@ _LIBRARIES = {
     "tensorflow": "tensorflow",
     "tf2onnx": "tf2onnx",
 }
+_USED_THROUGH = {"keras": ["tensorflow", "tf2onnx"]}
 
 
 def source_files() -> dict[str, Path]:
@@ -88,6 +89,7 @@ class Sources:
             parts = waiting.pop().split(".")
             if parts[0] in _LIBRARIES:
                 libraries.add(_LIBRARIES[parts[0]])
+                waiting += _USED_THROUGH.get(parts[0], [])
             for end in range(1, len(parts) + 1):
                 stem = "/".join(parts[:end])
                 for name in (f"{stem}.py", f"{stem}/__init__.py"):
