@@ -57,7 +57,9 @@ def predict_file(
         try:
             return raw, predictor.answer_raw(raw, explain=explain)
         except NoAnswer as error:
-            raise error.at(f"{source.name} at {piece.shown.index[error.row or 0]}") from None
+            file = piece.shown.attrs.get("file", source.name)
+            unit, line = piece.shown.attrs.get("unit", "row"), piece.shown.index[error.row or 0]
+            raise error.at(f"{file}, {unit} {line}") from None
 
     def chunks() -> Iterator[pd.DataFrame]:
         with progress("Predicting", 100, unit="%") as advance:
@@ -115,8 +117,6 @@ def _joined(shown: pd.DataFrame, answers: Answers, kind: str) -> pd.DataFrame:
     for name, values in answers.columns.items():
         if name == REASONS:
             values = np.array([in_words(reasons, kind) for reasons in values], object)
-        elif name.startswith("probability_"):
-            values = values.astype(np.float32)  # further digits are noise
         added[name] = pd.Series(values, shown.index, values.dtype, copy=False)
     # An input column called `prediction`, as in a file scored before, keeps its cells.
     taken = {name.casefold() for name in added}

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ..data.cells import as_text
 from ..data.encoder import Encoder
 from ..evaluation.decision import Decision
 from ..evaluation.wording import METRIC_NAMES, figure, markdown_table
@@ -67,7 +68,7 @@ def _inputs(encoder: Encoder) -> str:
 
 def _seen(column: Json) -> str:
     if column.get("min") is not None:
-        return f"{column['min']} to {column['max']}"
+        return f"{as_text(column['min'])} to {as_text(column['max'])}"
     return _listed(column.get("categories", [])).replace("|", "\\|")
 
 

@@ -84,5 +84,7 @@ def _array_pieces(source: Path) -> Iterator[Piece]:
     places = ((key, row) for key, size in sizes.items() for row in range(size))
     for arrays in archive.chunks():
         rows = [next(places) for _ in range(len(arrays))]
-        shown = pd.DataFrame(rows, columns=pd.Index(["array", "index"]))
+        shown = pd.DataFrame(
+            rows, pd.RangeIndex(start + 1, start + len(rows) + 1), pd.Index(["array", "index"])
+        )
         yield Piece(shown, arrays, start / total, (start := start + len(arrays)) / total)

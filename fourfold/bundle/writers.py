@@ -5,6 +5,7 @@ import gzip
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,12 @@ Chunks = Iterable[pd.DataFrame]
 
 _SHEET_ROWS = 1_048_575
 _SHEET_CELL_CHARACTERS = 32_767
+_DTYPES = {
+    "integer": "Int64",
+    "floating": "Float64",
+    "mixed-integer-float": "Float64",
+    "boolean": "boolean",
+}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 
 # A spreadsheet runs a cell that starts with a sign, unless it is only a number. A leading
@@ -64,10 +71,11 @@ class _Parts:
         self, chunk: pd.DataFrame, options: str, *, name: str = "part", guarded: bool = False
     ) -> Path:
         cells = []
+        chunk = chunk if guarded else _typed(chunk)
         for place, (title, dtype) in enumerate(chunk.dtypes.items()):
             cell = f"c{place}"
             if dtype.kind == "O":
-                cell = f"{cell}::VARCHAR"
+                cell = f"nullif({cell}::VARCHAR, '')"
                 cell = _STAYING_TEXT.format(cell=cell) if guarded else cell
             alias = (str(title) or f"column_{place + 1}").replace('"', '""')
             cells.append(cell if guarded else f'{cell} AS "{alias}"')
@@ -78,6 +86,16 @@ class _Parts:
             f"COPY (SELECT {', '.join(cells)} FROM chunk) TO ? ({options})", [str(part)]
         )
         return part
+
+
+def _typed(chunk: pd.DataFrame) -> pd.DataFrame:
+    """Numbers and truths from JSON or a workbook come as objects, and must not turn into text."""
+    typed = chunk.copy(deep=False)
+    for name, cells in chunk.items():
+        if cells.dtype == object and (dtype := _DTYPES.get(pd.api.types.infer_dtype(cells))):
+            with suppress(OverflowError, TypeError):  # too long a number stays text
+                typed[name] = cells.astype(dtype)
+    return typed
 
 
 def _write_delimited(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..bundle.predictor import Predictor
+from ..data.cells import as_text
 from . import limits
 from .bodies import IMAGE_FIELD, UPLOAD_FIELD
 
@@ -74,7 +75,7 @@ def _cell(column: Json) -> Json:
     """Ranges and categories are described and not enforced: a new value still gets an answer."""
     about, examples = f"A {column['type']}.", []
     if column.get("median") is not None:
-        about += f" In training, from {column['min']} to {column['max']}."
+        about += f" In training, from {as_text(column['min'])} to {as_text(column['max'])}."
         examples = [column["median"]]
     elif categories := column.get("categories"):
         about += " One that training never saw is counted in `unseen`."

@@ -1,5 +1,6 @@
 """The page: try one input, score a file, read the model card."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -143,9 +144,9 @@ def _scored(
     predictor: Predictor, upload: Any, explain: bool
 ) -> tuple[Summary, bytes, pd.DataFrame]:
     with TemporaryDirectory() as scratch:
-        # The browser chooses the name, so it only says what kind of file this is.
-        endings = [ending for ending in Path(upload.name).suffixes[-2:] if ending[1:].isalnum()]
-        source, target = Path(scratch, "upload" + "".join(endings)[-20:]), Path(scratch, "out.csv")
+        # The browser chooses the name, which must not lead out of the folder.
+        name = re.sub(r"[^\w. -]", "_", upload.name)[-60:].lstrip(". ") or "upload"
+        source, target = Path(scratch, name), Path(scratch, ".predictions.csv")
         source.write_bytes(upload.getvalue())
         if names_images(source, predictor.encoder.schema):
             raise FourfoldError("The page opens no paths that a table names. Upload a .zip.")
