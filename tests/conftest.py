@@ -1,6 +1,7 @@
 """Fixtures for all areas."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,13 @@ with stages_of(Path.cwd(), []) as stages:
     for stage in stages:
         stage.reproduce(run_stage)
 """
+
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 def pytest_configure():
@@ -113,3 +121,16 @@ def trained_project(shared_folder):
             built.touch()
     assert built.exists(), "The shared project failed to build. See the first error."
     return root
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, which can reach nothing but loopback."""
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        stop = pytest.fail if os.environ.get("FOURFOLD_REQUIRE_BROWSER") else pytest.skip
+        stop("The browser tests need `chromium` on the PATH: apt-get install chromium")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)

@@ -10,17 +10,10 @@ from pathlib import Path
 import httpx
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from served import PEOPLE, assert_same_answers, picture, rename_in_encoder, running
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 # The command, in a process that notes and stops any connection or look-up of its own.
 WATCHED = """\
@@ -38,16 +31,6 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 sys.exit(main())
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        stop = pytest.fail if os.environ.get("FOURFOLD_REQUIRE_BROWSER") else pytest.skip
-        stop("The page's tests need `chromium` on the PATH: apt-get install chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture
