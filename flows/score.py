@@ -1,7 +1,8 @@
 """Predict new files with the released model, report drift, and perhaps retrain."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
@@ -50,22 +51,27 @@ def _score_all(
     paths: PipelinePaths, inbox: Inbox, batches: list[Batch]
 ) -> tuple[dict[str, Scored], list[str]]:
     results, failures = {}, []
-    with _workers(dask_scheduler(paths.root)) as (elsewhere, count):
-        with ThreadPoolExecutor(count) as pool:
-            runs = [
-                pool.submit(
-                    copy_context().run,
-                    as_task,
-                    f"score@{batch.title}",
-                    partial(score, inbox, batch, elsewhere),
-                )
-                for batch in batches
-            ]
-        for batch, run in zip(batches, runs, strict=True):
-            try:
-                results[batch.title] = run.result()
-            except FourfoldError as error:
-                failures.append(f"{batch.title}: {error}")
+    with (
+        _workers(dask_scheduler(paths.root)) as (elsewhere, count),
+        ThreadPoolExecutor(count) as pool,
+    ):
+
+        def start(batch: Batch) -> tuple[Batch, Future[Scored]]:
+            work = partial(score, inbox, batch, elsewhere)
+            return batch, pool.submit(copy_context().run, as_task, f"score@{batch.title}", work)
+
+        runs = deque(map(start, batches))
+        try:
+            while runs:
+                batch, run = runs.popleft()
+                try:
+                    results[batch.title] = run.result()
+                except (FourfoldError, OSError) as error:
+                    runs.extend(map(start, halves := batch.halves()))
+                    if not halves:
+                        failures.append(f"{batch.title}: {error}")
+        finally:
+            pool.shutdown(cancel_futures=True)
     return results, failures
 
 

@@ -25,6 +25,7 @@ LEAST_SHIFT = 0.1
 FALSE_ALARMS = 0.001
 
 _PROFILED_ROWS = {"table": 100_000, "text": 4_000, "image": 1_000}
+_PROFILED_CELLS = 10_000_000
 _MOST_CATEGORIES = 30
 _COMMON_WORDS = 200
 _MOST_TEXTS_A_CHUNK = 2_000
@@ -50,8 +51,8 @@ class Bins:
             edges = np.union1d(edges, np.nextafter(edges[repeats > 1], -np.inf))
             return cls(column, measure, edges.tolist(), None)
         counts = known.astype(str).value_counts().sort_index().sort_values(kind="stable")
-        common = counts.index[counts >= max(5, len(known) / 200)][::-1]
-        return cls(column, measure, None, list(common[:_MOST_CATEGORIES]))
+        common = [str(name) for name, rows in counts.items() if rows >= max(5, len(known) / 200)]
+        return cls(column, measure, None, common[::-1][:_MOST_CATEGORIES])
 
     @property
     def names(self) -> list[str]:
@@ -95,7 +96,8 @@ class Reference:
     @classmethod
     def fit(cls, dataset: Dataset, rows: np.ndarray) -> "Reference":
         schema = dataset.schema
-        rows = np.random.default_rng(0).permutation(rows)[: _PROFILED_ROWS[schema.kind]]
+        most = min(_PROFILED_ROWS[schema.kind], _PROFILED_CELLS // max(len(schema.columns), 1))
+        rows = np.random.default_rng(0).permutation(rows)[:most]
         types = {column.name: column.type for column in schema.columns}
         texts = [name for name, kind in types.items() if kind == "text"]
         words = {}
@@ -182,7 +184,7 @@ def _measures(
             yield name, "words in a text", pd.Series(map(len, words), dtype=float)
             yield name, "share of common words", pd.Series(shares, dtype=float)
         elif kind == "date":  # new rows have new dates as a matter of course
-            yield name, "blanks", pd.Series(np.where(values.isna(), None, "a date"))
+            yield name, "blanks", values.notna().map({True: "a date", False: None})
         else:
             yield name, "value", values.astype(float if kind == "number" else object)
 

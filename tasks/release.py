@@ -21,8 +21,16 @@ from fourfold.params.evaluate import EvaluateSettings
 from fourfold.paths import PipelinePaths
 from fourfold.releases.gate import Gate, Incumbent, Ruling
 from fourfold.releases.known_rows import KnownRows
-from fourfold.releases.publishing import next_number, publish
-from fourfold.releases.store import BUNDLE, KNOWN_ROWS, REFERENCE, Release, Releases, Switch
+from fourfold.releases.publishing import discard_unfinished, next_number, publish
+from fourfold.releases.store import (
+    BUNDLE,
+    KNOWN_ROWS,
+    REFERENCE,
+    Release,
+    Releases,
+    Switch,
+    recipe_of,
+)
 
 from .git import git
 from .rollback import switch_lock
@@ -40,13 +48,19 @@ class Verdict:
 
 
 def release(paths: PipelinePaths, *, force: bool = False) -> Verdict:
+    with switch_lock(paths):
+        discard_unfinished(paths)
+        _require_fresh_build(paths)
+        return _gate_and_release(paths, force)
+
+
+def _require_fresh_build(paths: PipelinePaths) -> None:
+    """Otherwise the test rows on disk might be rows that the bundle was trained on."""
     if stale := stale_stages(paths.root, paths.name):
         raise FourfoldError(
             f"'{paths.name}' is not built from today's data and settings ({listing(stale)} must "
             "run). Run `dvc repro` first, or fetch the build with `dvc pull`."
         )
-    with switch_lock(paths):
-        return _gate_and_release(paths, force)
 
 
 def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
@@ -59,7 +73,7 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
         dataset.schema.task, read_section(paths, "evaluate", "evaluate", EvaluateSettings)
     )
     constant = next(each for each in open_baselines(paths.baselines) if each.name == "constant")
-    ruling = Gate(dataset, split, judge, constant).rule(load(paths.bundle), _incumbent(releases))
+    ruling = _rule(Gate(dataset, split, judge, constant), paths.bundle, releases, force)
     if not (ruling.passes or force):
         return _verdict(f"Held back the new '{paths.name}'.", ruling, releases.released, held=True)
 
@@ -69,9 +83,10 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
         Reference.fit(dataset, split.train).save(folder / REFERENCE)
 
     number, metrics = next_number(paths), read_json(paths.bundle / METRICS)
+    origin = _origin(paths, dataset, split)
     publish(
         paths,
-        Release(number, model, judge.metric, metrics["test"], _origin(paths, dataset, split)),
+        Release(number, model, recipe_of(paths.bundle), judge.metric, metrics["test"], origin),
         Switch("release", number, ruling.reason, forced=not ruling.passes),
         fill=fill,
         track=partial(track, paths.root),
@@ -94,6 +109,18 @@ def _offer_again(releases: Releases, number: int, force: bool) -> Verdict:
     releases.check(number)
     releases.switch(Switch("release", number, ruling.reason, forced=True))
     return _verdict(f"Released {name}@{number} again, by force.", ruling, number, released=True)
+
+
+def _rule(gate: Gate, bundle: Path, releases: Releases, force: bool) -> Ruling:
+    if recipe_of(bundle) in releases.withdrawn:
+        return Ruling(False, "Its data and settings have not changed since a rollback.")
+    try:
+        incumbent = _incumbent(releases)
+    except FourfoldError as error:
+        if not force:
+            raise
+        return Ruling(False, f"The released model could not be read. {error}")
+    return gate.rule(load(bundle), incumbent)
 
 
 def _incumbent(releases: Releases) -> Incumbent | None:

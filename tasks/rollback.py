@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 
 from fourfold.errors import FourfoldError
 from fourfold.paths import PipelinePaths
-from fourfold.releases.store import Releases, Switch
+from fourfold.releases.store import Releases, Switch, recipe_of
 
 from .waiting import file_lock
 
@@ -22,5 +22,10 @@ def rollback(paths: PipelinePaths) -> int:
             raise FourfoldError(f"No release of '{paths.name}' came before release {current}.")
         earlier = releases.line[-2]
         releases.check(earlier)
-        releases.switch(Switch("rollback", earlier, f"Rolled back from release {current}."))
+        try:
+            build = recipe_of(paths.bundle)
+        except FourfoldError:  # there is none on this disk
+            build = None
+        reason = f"Rolled back from release {current}."
+        releases.switch(Switch("rollback", earlier, reason, build=build))
         return earlier

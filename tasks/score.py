@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from fourfold.bundle.pieces import names_images
+from fourfold.bundle.predictor import load
 from fourfold.console import say
 from fourfold.data.images import IMAGE_SUFFIXES
 from fourfold.errors import listing
@@ -19,8 +21,8 @@ from .waiting import file_lock
 
 Elsewhere = Callable[[Parcel], tuple[Scored, bytes]]
 
-_IMAGES_A_BATCH = 500
-# A larger file is streamed from this disk, since a parcel is held in memory whole.
+_LOOSE_FILES = 500
+# A parcel is held in memory whole, so more than this is streamed here, from this disk.
 _LARGEST_PARCEL_BYTES = 512 << 20
 _LISTED_SHIFTS = 20
 
@@ -28,12 +30,20 @@ _LISTED_SHIFTS = 20
 @dataclass(frozen=True)
 class Batch:
     files: list[Arrival]
-    job: Job
+    release: Path
+    is_loose: bool
+    can_travel: bool
 
     @property
     def title(self) -> str:
         first, others = self.files[0].path, len(self.files) - 1
         return f"{first} and {others:,} more" if others else first
+
+    def halves(self) -> list["Batch"]:
+        """To try after a failure, so that one damaged image holds up no other."""
+        middle = len(self.files) // 2
+        parts = (self.files[:middle], self.files[middle:]) if middle else ()
+        return [replace(self, files=part) for part in parts]
 
 
 @contextmanager
@@ -42,37 +52,43 @@ def open_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Iterat
     inbox = Inbox(paths.root / inputs, paths.root / (outputs or Path("scores", paths.name)))
     inbox.prepare()
     with file_lock(inbox.outputs / ".lock", "another scoring run"):
+        inbox.discard_drafts()
         yield inbox
 
 
 def new_batches(paths: PipelinePaths, inbox: Inbox) -> list[Batch]:
-    """Each new file, with images taken together. One release scores them all."""
+    """Each new table, and new images or texts taken together. One release scores them all."""
     releases = Releases.open(paths.root, paths.name)
-    release = releases.bundle(releases.find("released")).parent
-    arrivals = inbox.new_files()
-    images = [each for each in arrivals if _is_image(each)]
-    groups = [([each], False) for each in arrivals if not _is_image(each)]
-    for start in range(0, len(images), _IMAGES_A_BATCH):
-        groups.append((images[start : start + _IMAGES_A_BATCH], True))
-    return [
-        Batch(files, Job(release, inbox.inputs, [each.path for each in files], is_of_images))
-        for files, is_of_images in groups
-    ]
-
-
-def _is_image(arrival: Arrival) -> bool:
-    return Path(arrival.path).suffix.lower() in IMAGE_SUFFIXES
+    bundle = releases.bundle(releases.find("released"))
+    schema = load(bundle).encoder.schema
+    # A .txt file is one text, unless the model was itself trained from a delimited file.
+    documents = {".txt"} if schema.form.separator is None and len(schema.columns) == 1 else set()
+    single_rows = {"table": set(), "text": documents, "image": IMAGE_SUFFIXES}[schema.kind]
+    batches, loose = [], []
+    for each in inbox.new_files():
+        path = inbox.inputs / each.path
+        if path.suffix.lower() in single_rows:
+            loose.append(each)
+        else:
+            can_travel = each.size <= _LARGEST_PARCEL_BYTES and not names_images(path, schema)
+            batches.append(Batch([each], bundle.parent, is_loose=False, can_travel=can_travel))
+    for start in range(0, len(loose), _LOOSE_FILES):
+        files = loose[start : start + _LOOSE_FILES]
+        can_travel = sum(each.size for each in files) <= _LARGEST_PARCEL_BYTES
+        batches.append(Batch(files, bundle.parent, is_loose=True, can_travel=can_travel))
+    return batches
 
 
 def score(inbox: Inbox, batch: Batch, elsewhere: Elsewhere | None = None) -> Scored:
     target = inbox.predictions(batch.files)
-    if elsewhere and sum(each.size for each in batch.files) <= _LARGEST_PARCEL_BYTES:
-        scored, predictions = elsewhere(batch.job.packed())
+    job = Job(batch.release, inbox.inputs, [each.path for each in batch.files], batch.is_loose)
+    if elsewhere and batch.can_travel:
+        scored, predictions = elsewhere(job.packed())
         with replacing(target) as draft:
             draft.write_bytes(predictions)
     else:
-        scored = batch.job.run(target)
-    number = int(batch.job.release.name)
+        scored = job.run(target)
+    number = int(batch.release.name)
     inbox.record(batch.files, {"release": number, "predictions": target.name, **asdict(scored)})
     drifted = dict.fromkeys(shift.column for shift in scored.shifts if shift.drifted)
     drift = f"Drift in {listing(drifted)}." if drifted else "No drift."

@@ -104,7 +104,9 @@ def _columns(problem: Problem, most_rows: int) -> _Design:
 def _ngrams(problem: Problem, most_rows: int) -> _Design:
     dataset = problem.dataset
     rows = problem.training_rows(min(most_rows, _MOST_TEXTS))
-    encoder = Encoder.fit(dataset, rows, EncodeSettings(ngrams=True, max_length=1))
+    # N-grams are hashed, so the encoder learns only their number from this sample.
+    sample = rows[:: 1 + len(rows) // 6000]
+    encoder = Encoder.fit(dataset, sample, EncodeSettings(ngrams=True, max_length=1))
 
     def presence(rows: np.ndarray) -> Any:
         return _indicators(

@@ -18,6 +18,7 @@ from .metrics import HIGHER_IS_BETTER, Answers, score_answers
 from .resampling import Samples
 
 _CHUNK_ROWS = {"table": 50_000, "text": 5_000, "image": 250}
+_CHUNK_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,14 @@ def resample(dataset: Dataset, rows: np.ndarray) -> Samples:
     return Samples.bootstrap(len(rows), None if dataset.groups is None else dataset.groups[rows])
 
 
+def chunk_rows(dataset: Dataset) -> int:
+    """How many raw rows to hold at once."""
+    schema = dataset.schema
+    return min(_CHUNK_ROWS[schema.kind], _CHUNK_CELLS // max(len(schema.columns), 1))
+
+
 def raw_chunks(dataset: Dataset, rows: np.ndarray) -> Iterator[Raw]:
-    size = _CHUNK_ROWS[dataset.schema.kind]
+    size = chunk_rows(dataset)
     for start in range(0, len(rows), size):
         yield dataset.raw(rows[start : start + size])
 

@@ -36,14 +36,20 @@ class Comparison:
 
     @property
     def evidence(self) -> str:
-        scores = f"{METRIC_NAMES[self.metric]} {figure(self.score)} against {figure(self.other)}"
+        # A verdict must not hang on digits that aren't shown.
+        finer = 0
+        if self.outcome in ("wins", "loses"):
+            nearest = min(abs(self.low), abs(self.high))
+            finer = sum(self._written(nearest, more) == self._written(0, more) for more in range(3))
+        score, other = (self._written(each, finer) for each in (self.score, self.other))
+        scores = f"{METRIC_NAMES[self.metric]} {score} against {other} on {self.rows:,} test rows"
         if self.outcome == "undecided":
-            return f"{scores} on {self.rows:,} test rows"
-        ends = (figure(end, like=self.other, signed=True) for end in (self.low, self.high))
-        return (
-            f"{scores} on {self.rows:,} test rows "
-            f"(95% interval of the difference: {' to '.join(ends)})"
-        )
+            return scores
+        low, high = (self._written(end, finer, signed=True) for end in (self.low, self.high))
+        return f"{scores} (95% interval of the difference: {low} to {high})"
+
+    def _written(self, value: float, finer: int, *, signed: bool = False) -> str:
+        return figure(value, like=min(self.score, self.other, key=abs), signed=signed, finer=finer)
 
 
 def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> Comparison:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .assessment import Assessment
+from .assessment import Assessment, chunk_rows
 from .cells import cell_text
 from .metrics import HIGHER_IS_BETTER, score_answers
 from .summary import estimate
@@ -19,7 +19,6 @@ _MOST_COLUMNS = 64
 _MOST_SLICED_COLUMNS = 4
 _MOST_SLICES = 8
 _FEWEST_SLICE_ROWS = 10
-_MOST_SLICED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def slice_metric(assessment: Assessment) -> str:
 def scores_by_slice(assessment: Assessment, importance: dict[str, float]) -> list[Slices]:
     """Scores within each category of the chief columns. Numbers and texts' lengths are banded."""
     dataset, test = assessment.dataset, assessment.split.test
-    places = _spread(len(test), _MOST_SLICED_ROWS)
+    places = _spread(len(test), chunk_rows(dataset))
     raw = dataset.raw(test[places]) if dataset.schema.kind != "image" else None
     if not isinstance(raw, pd.DataFrame):
         return []
@@ -90,22 +89,24 @@ def _promising_columns(assessment: Assessment, names: list[str]) -> list[str]:
 
 def _shuffle_losses(assessment: Assessment, bunches: list[list[str]]) -> np.ndarray:
     dataset, judge, test = assessment.dataset, assessment.judge, assessment.split.test
-    budget = _PREDICTIONS[dataset.schema.kind] // len(bunches)
+    budget = min(_PREDICTIONS[dataset.schema.kind], chunk_rows(dataset)) // len(bunches)
     places = _spread(len(test), max(budget, 100))
     shuffles = int(np.clip(budget // len(places), 1, _MOST_SHUFFLES))
     repeated = np.tile(places, shuffles)
     raw = pd.DataFrame(dataset.raw(test[repeated]))
-    shuffled = raw.take(np.random.default_rng(0).permutation(len(raw))).set_axis(raw.index)
-    # One call for all the copies: on a few hundred rows the encoder's time is all overhead.
-    copies = pd.concat([raw] * len(bunches), ignore_index=True)
-    turn = np.repeat(np.arange(len(bunches)), len(raw))
+    shuffled = np.random.default_rng(0).permutation(len(raw))
+    straight = np.tile(np.arange(len(raw)), (len(bunches), 1))
+    # A copy of the rows for each bunch, in one frame: on few rows the encoder is all overhead.
+    copies = {name: cells.array.take(straight.ravel()) for name, cells in raw.items()}
     for place, bunch in enumerate(bunches):
-        for name in bunch:
-            copies.loc[turn == place, name] = shuffled[name].array
+        order = straight.copy()
+        order[place] = shuffled
+        copies |= {name: raw[name].array.take(order.ravel()) for name in bunch}
+    outputs = assessment.model(pd.DataFrame(copies, copy=False))
     untouched = assessment.test.take(repeated)
     scores = [
         score_answers(judge.metric, judge.answers(assessment.decision, part, untouched.targets))
-        for part in np.split(assessment.model(copies), len(bunches))
+        for part in np.split(outputs, len(bunches))
     ]
     sign = 1 if HIGHER_IS_BETTER[judge.metric] else -1
     return sign * (score_answers(judge.metric, untouched) - np.array(scores))

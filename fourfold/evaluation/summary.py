@@ -124,7 +124,7 @@ def _interval_check(assessment: Assessment) -> Json | None:
     if decision.coverage is None or not decision.has_intervals:
         return None
     low, high = decision.interval(test.predicted)
-    held = np.count_nonzero((low <= test.targets) & (test.targets <= high))
+    held = int(np.sum((low <= test.targets) & (test.targets <= high)))
     observed = _share(held, len(test.targets))
     # The width was itself set on a sample, so chance in both sets of rows is allowed for.
     rows = 1 / (1 / len(test.targets) + 1 / len(assessment.validation.targets))

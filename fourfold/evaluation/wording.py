@@ -18,8 +18,10 @@ METRIC_NAMES = {
 }
 
 
-def figure(value: float | None, *, like: float | None = None, signed: bool = False) -> str:
-    """About three significant digits, or as many decimals as `like` gets."""
+def figure(
+    value: float | None, *, like: float | None = None, signed: bool = False, finer: int = 0
+) -> str:
+    """About three significant digits, or as many decimals as `like` gets, and `finer` more."""
     if value is None or not math.isfinite(value):
         return "n/a"
     size = abs(value if like is None or not math.isfinite(like) else like)
@@ -28,7 +30,8 @@ def figure(value: float | None, *, like: float | None = None, signed: bool = Fal
         return f"{value:{sign}.2e}"
     power = math.floor(math.log10(size)) if size else -1
     decimals = 3 if -2 <= power <= 0 else max(0, 2 - power)
-    return f"{value:{sign}z,.{decimals}f}"
+    decimals += 0.9995 <= size < 1  # nearly perfect must not read as perfect
+    return f"{value:{sign}z,.{decimals + finer}f}"
 
 
 def capitalised(text: str) -> str:

@@ -6,6 +6,7 @@ is repeated into the same file.
 """
 
 import hashlib
+import shutil
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -45,6 +46,11 @@ class Inbox:
     def prepare(self) -> None:
         if not self.outputs.exists():  # predictions repeat the user's rows, so keep them from git
             write_text(self.outputs / ".gitignore", "*\n")
+
+    def discard_drafts(self) -> None:
+        """What a killed run left half written."""
+        for draft in self.outputs.glob(".partial-*"):
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
     def new_files(self) -> list[Arrival]:
         """A file is new until one of its name and content has been scored."""
@@ -87,5 +93,5 @@ class Inbox:
 
 def _batch_name(batch: list[Arrival]) -> str:
     content = "".join(f"{each.path}\0{each.digest}\0" for each in batch)
-    stem = Path(batch[0].path).name.partition(".")[0][:50] if len(batch) == 1 else "images"
+    stem = Path(batch[0].path).name.partition(".")[0][:50] if len(batch) == 1 else "batch"
     return f"{stem}-{hashlib.sha256(content.encode()).hexdigest()[:12]}"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.hashing import digest
 from ..data.splitting import Split
 
 _ROW = np.dtype([("inputs", "<u8"), ("source", "<u8"), ("target", "<f8"), ("trained", "?")])
@@ -23,7 +24,7 @@ class KnownRows:
         rows["inputs"], rows["target"] = dataset.row_hashes, dataset.targets
         rows["trained"][split.train] = rows["trained"][split.validation] = True
         if dataset.schema.kind == "image":
-            rows["source"] = pd.util.hash_array(np.asarray(dataset.source_rows, str).astype(object))
+            rows["source"] = [digest(str(source)) for source in dataset.source_rows]
         return cls(rows)
 
     @classmethod
@@ -41,7 +42,7 @@ class KnownRows:
         then = pd.DataFrame({name: self.rows[name] for name in ("inputs", "target")})
         now = pd.DataFrame({"inputs": hashes, "target": targets.astype(float)})
         matched = pd.merge_asof(
-            now[np.isin(hashes, self.rows["inputs"])].sort_values("target"),
+            now.loc[np.isin(hashes, self.rows["inputs"])].sort_values("target"),
             then.assign(kept=1.0).sort_values("target"),
             on="target",
             by="inputs",

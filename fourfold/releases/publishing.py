@@ -14,7 +14,7 @@ from .store import Release, Releases, Switch
 def next_number(paths: PipelinePaths) -> int:
     """Above every number in use, even by a release that only another git commit lists."""
     releases = Releases.open(paths.root, paths.name)
-    _discard_unfinished(paths)
+    discard_unfinished(paths)
     on_disk = [int(path.stem) for path in releases.home.glob("*") if path.stem.isdecimal()]
     return 1 + max([0, *on_disk, *(release.number for release in releases.releases)])
 
@@ -46,7 +46,7 @@ def publish(
             "The released model is unchanged. Make room on the disk and try again."
         ) from None
     finally:
-        _discard_unfinished(paths)
+        discard_unfinished(paths)
 
 
 def _intent(paths: PipelinePaths) -> Path:
@@ -54,7 +54,7 @@ def _intent(paths: PipelinePaths) -> Path:
     return paths.scratch / "releasing.json"
 
 
-def _discard_unfinished(paths: PipelinePaths) -> None:
+def discard_unfinished(paths: PipelinePaths) -> None:
     if not _intent(paths).exists():
         return
     releases, number = Releases.open(paths.root, paths.name), read_json(_intent(paths))

@@ -6,12 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..bundle.batch import predict_file
-from ..bundle.manifest import DECISION, ENCODER, MANIFEST, ONNX
+from ..bundle.manifest import ONNX
 from ..bundle.predictor import load
 from ..drift import Reference, Shift, Watch
 from .store import BUNDLE, REFERENCE
-
-_NEEDED = (REFERENCE, *(f"{BUNDLE}/{name}" for name in (MANIFEST, ONNX, ENCODER, DECISION)))
 
 Files = dict[str, bytes]
 
@@ -31,34 +29,36 @@ class Scored:
 class Job:
     release: Path
     inputs: Path
-    names: list[str]  # one file, or many images
-    is_of_images: bool
+    names: list[str]  # one file of many rows or, if loose, images or texts that are a row each
+    is_loose: bool
 
     def run(self, target: Path) -> Scored:
-        if not self.is_of_images:
+        if not self.is_loose:
             return self._predict(self.inputs / self.names[0], target)
-        with TemporaryDirectory() as scratch:  # a folder of just these images
+        with TemporaryDirectory() as scratch:  # a folder of just these files
             for name in self.names:
                 (copy := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self.inputs / name, copy)
             return self._predict(Path(scratch), target)
 
     def packed(self) -> "Parcel":
-        release = {name: (self.release / name).read_bytes() for name in _NEEDED}
+        bundle = [ONNX, *(path.name for path in (self.release / BUNDLE).glob("*.json"))]
+        needed = [REFERENCE, *(f"{BUNDLE}/{name}" for name in bundle)]
+        release = {name: (self.release / name).read_bytes() for name in needed}
         inputs = {name: (self.inputs / name).read_bytes() for name in self.names}
-        return Parcel(release, inputs, self.is_of_images)
+        return Parcel(release, inputs, self.is_loose)
 
     def _predict(self, source: Path, target: Path) -> Scored:
         watch = Watch(Reference.load(self.release / REFERENCE))
         summary = predict_file(load(self.release / BUNDLE), source, target, observe=watch.observe)
-        return Scored(summary.rows, summary.unseen, watch.shifts())
+        return Scored(summary.rows, dict(summary.unseen), watch.shifts())
 
 
 @dataclass(frozen=True, repr=False)
 class Parcel:
     release: Files
     inputs: Files
-    is_of_images: bool
+    is_loose: bool
 
 
 def score_parcel(parcel: Parcel) -> tuple[Scored, bytes]:
@@ -69,5 +69,5 @@ def score_parcel(parcel: Parcel) -> tuple[Scored, bytes]:
             for name, content in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
-        scored = Job(release, inputs, list(parcel.inputs), parcel.is_of_images).run(target)
+        scored = Job(release, inputs, list(parcel.inputs), parcel.is_loose).run(target)
         return scored, target.read_bytes()

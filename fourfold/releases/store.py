@@ -4,6 +4,8 @@
 and in git, lists the releases and every switch. Replacing that one file is the switch.
 """
 
+import hashlib
+import json
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,6 +27,7 @@ REFERENCE = "reference.json"
 class Release:
     number: int
     model: str  # a digest of what decides the predictions
+    recipe: str
     metric: str
     scores: dict[str, float]  # on its own test rows
     origin: dict[str, Any]
@@ -36,6 +39,7 @@ class Switch:
     number: int  # the release that answers from then on
     reason: str
     forced: bool = False
+    build: str | None = None  # at a rollback, the recipe of the latest build
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
 
@@ -85,6 +89,12 @@ class Releases:
     def released(self) -> int | None:
         return self.switches[-1].number if self.switches else None
 
+    @property
+    def withdrawn(self) -> set[str | None]:
+        """Recipes whose release would undo a rollback, though nothing has changed since."""
+        rolled_back = {each.recipe for each in self.releases if each.number not in self.line}
+        return rolled_back | {switch.build for switch in self.switches}
+
     def state(self, number: int) -> str:
         if number == self.released:
             return "released"
@@ -129,6 +139,13 @@ class Releases:
             "switches": [asdict(entry) for entry in [*self.switches, switch]],
         }
         write_json(self.index, index)
+
+
+def recipe_of(bundle: Path) -> str:
+    """A digest of the data and settings, which stays when only a library's version moves."""
+    provenance = Manifest.open(bundle).provenance
+    made_from = json.dumps([provenance["data_hash"], provenance["params"]], sort_keys=True)
+    return hashlib.sha256(made_from.encode()).hexdigest()[:12]
 
 
 def release_bundle(root: Path, name: str, which: str) -> Path:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -57,7 +56,7 @@ class Axis:
 @dataclass(frozen=True)
 class Series:
     curve: Curve
-    style: Literal["main", "other", "guide", "dots", "marked", "accent"]
+    style: str  # a class in style.css: main, other, accent, guide, dots or marked
     label: str = ""
 
 

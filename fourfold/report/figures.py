@@ -46,7 +46,7 @@ def learning_charts(history: pd.DataFrame, best_epoch: int, note: str) -> list[C
         y = Axis.around(title, values[values <= 5 * np.nanquantile(values, 0.75)])
         if best_epoch < epochs[-1]:
             series.append(guide((best_epoch, best_epoch), (y.low, y.high), "weights kept"))
-        caption = note if column == "loss" else "During training, before any calibration."
+        caption = note if column == "loss" else "As measured during training."
         charts.append(Chart(title, caption, x, y, series))
     return charts
 

@@ -54,7 +54,7 @@ def worst_mistakes(assessment: Assessment, columns: list[str]) -> list[Mistake]:
             else {},
             picture=_picture(raw[place]) if isinstance(raw, np.ndarray) else "",
         )
-        for place, (at, row) in enumerate(zip(worst, rows, strict=True))
+        for place, (at, row) in enumerate(zip(worst.tolist(), rows, strict=True))
     ]
 
 

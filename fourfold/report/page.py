@@ -47,6 +47,7 @@ def render_report(
         models=models,
         verdict_axis=_axis_of([scores[metric] for _, scores in models]),
         tiles=list(dict.fromkeys([metric, *(n for n in _TILES if n in summary["test"])]))[:4],
+        meanings=prose.METRIC_MEANINGS,
         learning=figures.learning_charts(
             history, network["best_epoch"], prose.learning_note(history, network)
         ),

@@ -16,6 +16,19 @@ FAMILIES = {
     "rnn": "recurrent network",
     "cnn": "convolutional network",
 }
+METRIC_MEANINGS = {
+    "accuracy": "The share of rows that it gets right.",
+    "balanced_accuracy": "Accuracy with every class counting alike.",
+    "roc_auc": "How well it ranks rows. 0.5 is chance.",
+    "average_precision": "How pure the top of its ranking is.",
+    "f1": "Finding a class, without false alarms.",
+    "log_loss": "The error of its probabilities. 0 is best.",
+    "cost": "What its mistakes cost, at your prices.",
+    "mse": "The mean squared error.",
+    "rmse": "The error, with large misses weighing more.",
+    "mae": "How far off it is on average.",
+    "r2": "The share of the variation that it explains.",
+}
 
 
 def purpose(schema: Schema, family: str) -> str:

@@ -114,15 +114,14 @@ def _column_table(columns: list[dict[str, Any]]) -> Table:
     rows = [
         [
             shortened(each["name"], 40),
-            each["type"] or "",
+            each["decision"],
             f"{max(each['missing'], 0.001):.1%}" if each["missing"] else "",
             "" if each["distinct"] is None else f"{each['distinct']:,}",
-            each["decision"],
         ]
         for each in columns[:_MOST_COLUMNS]
     ]
     note = f"The first {len(rows)} of {len(columns):,} columns." * (len(rows) < len(columns))
-    return Table(["Column", "Type", "Blank", "Distinct", "Decision"], rows, (1, 4), note)
+    return Table(["Column", "Read as", "Blank", "Distinct"], rows, (1,), note)
 
 
 def _setting_text(value: Any) -> str:

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from small_pipelines import build, customers
+
+import fourfold
+from fourfold.baselines.stored import open_baselines
+from fourfold.data.dataset import Dataset
+from fourfold.data.splitting import Split
+from fourfold.evaluation.judging import Judge
+from fourfold.params.evaluate import EvaluateSettings
+from fourfold.releases.gate import Gate, Incumbent
+from fourfold.releases.known_rows import KnownRows
+
+pytestmark = pytest.mark.xdist_group("gate")
+
+ROWS = customers(1500)
+
+
+def gate_of(paths):
+    dataset = Dataset.open(paths.ingested)
+    judge = Judge(dataset.schema.task, EvaluateSettings())
+    return Gate(dataset, Split.open(paths.split), judge, open_baselines(paths.baselines)[0])
+
+
+def released(paths):
+    gate = gate_of(paths)
+    return Incumbent(1, fourfold.load(paths.bundle), KnownRows.of(gate.dataset, gate.split))
+
+
+def ruling(new, old=None):
+    return gate_of(new).rule(fourfold.load(new.bundle), old and released(old))
+
+
+@pytest.fixture(scope="module")
+def good(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("good"), ROWS)
+
+
+@pytest.fixture(scope="module")
+def weak(tmp_path_factory):
+    """Blind to age. Without that column its rows hash, and so split, differently."""
+    return build(tmp_path_factory.mktemp("weak"), ROWS, data={"drop": ["age"]})
+
+
+def test_a_first_model_only_has_to_beat_a_constant(weak):
+    assert ruling(weak).passes
+
+
+def test_a_better_model_passes_on_rows_that_neither_trained_on(good, weak):
+    found = ruling(good, weak)
+    assert found.passes
+    both = np.intersect1d(Split.open(good.split).test, Split.open(weak.split).test)
+    assert found.comparisons["release 1"].rows == len(both) < 100
+
+
+def test_a_worse_model_is_held_back(good, tmp_path):
+    found = ruling(build(tmp_path, ROWS, train={"epochs": 1, "learning_rate": 0.002}), good)
+    assert not found.passes
+    assert found.reason.startswith("It is worse than release 1")
+
+
+def test_a_tie_keeps_the_release_whichever_class_is_the_positive_one(good, tmp_path):
+    found = ruling(build(tmp_path, ROWS, data={"positive": "no"}), good)
+    assert not found.passes
+    assert found.reason.startswith("It ties with release 1")
+
+
+def test_shuffled_labels_are_no_better_than_a_constant(tmp_path):
+    found = ruling(build(tmp_path, ROWS.assign(left=np.roll(ROWS["left"], 7))))
+    assert not found.passes
+    assert "no better than a constant" in found.reason
+
+
+def test_swapped_labels_are_held_back_although_they_win_on_their_own_test(good, tmp_path):
+    found = ruling(build(tmp_path, ROWS.replace({"yes": "no", "no": "yes"})), good)
+    assert found.comparisons["a constant guess"].outcome == "wins"
+    assert not found.passes
+    assert "100% have another target value" in found.reason
+
+
+def test_a_model_that_learns_a_new_class_passes(good, tmp_path):
+    arrivals = customers(400, seed=1).assign(city="Rome", left="moved")
+    grown = build(tmp_path, ROWS.merge(arrivals, how="outer"))
+    assert ruling(grown, good).passes
+
+
+def test_a_release_that_needs_a_dropped_column_is_not_replaced_unseen(good, weak):
+    found = ruling(weak, good)
+    assert not found.passes
+    assert "can't be compared" in found.reason
+    assert "age" in found.reason
+
+
+def test_too_few_rows_keep_the_release(good, weak):
+    gate, candidate = gate_of(good), fourfold.load(good.bundle)
+    half = replace(gate, split=replace(gate.split, test=gate.split.test[::4]))
+    half = replace(half, constant=replace(gate.constant, test=gate.constant.test[::4]))
+    found = half.rule(candidate, released(weak))
+    assert not found.passes
+    assert "too few" in found.reason
+
+
+def test_a_number_is_relabelled_only_when_it_moves_by_more_than_rounding():
+    rows = np.zeros(3, [("inputs", "u8"), ("target", "f8")])
+    rows["inputs"], rows["target"] = [2**63 + 1, 2**63 + 2, 5], [1.0, 2.0, 3.0]
+    hashes = np.array([5, 5, 7, 2**63 + 1, 2**63 + 2], np.uint64)
+    changed = KnownRows(rows).relabelled(hashes, np.array([3, 9, 1, 1.01, 200]), 0.1)
+    assert changed.tolist() == [False, False, True]
