@@ -19,6 +19,7 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", "?"})
 MISSING_AMOUNT = MISSING.union(
     ("none", "nil", "unknown", "missing", "n.a.", "-", "--", "---", ".", "..", "..."),
     ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
+    ("0000-00-00", "0000-00-00 00:00:00"),
 )
 TRUTHS: dict[str, str] = dict.fromkeys(("true", "yes", "t", "y", "1"), "true") | dict.fromkeys(
     ("false", "no", "f", "n", "0"), "false"
@@ -28,7 +29,7 @@ TRUTHS: dict[str, str] = dict.fromkeys(("true", "yes", "t", "y", "1"), "true") |
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
 _TYPESET = re.compile("[\u2018\u2019\u201c\u201d\u2010-\u2015\u2212]")
 _TYPED = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
-_WHOLE = re.compile(r"(-?)0*([0-9]+)(?:\.0*)?")
+_DIGITS = re.compile(r"(-?)([0-9]{1,40})(?:\.([0-9]{0,40}))?")
 
 
 class CellError(FourfoldError):
@@ -133,8 +134,9 @@ def category_key(value: Any, column: Column) -> str | None:
         return None
     if column.verbatim:
         return tidy(value)
-    if whole := _WHOLE.fullmatch(folded):
-        folded = whole[1] + whole[2]
+    if number := _DIGITS.fullmatch(folded):  # spreadsheets and pandas add and drop zeros
+        sign, whole, fraction = number.groups("")
+        folded = f"{sign}{int(whole)}.{fraction.rstrip('0')}".removesuffix(".")
     elif len(folded) > 2:
         folded = folded.removesuffix(".")
     return TRUTHS.get(folded, folded) if column.type == "boolean" else folded

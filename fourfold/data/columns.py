@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FourfoldError, listing, suggestion
+from ..errors import FourfoldError, listing
 from . import limits
 from .cells import CellError, Cells, Coded, as_text, category_key, find_name, fold, shown, tidy
-from .dates import read_date_or_serial, to_seconds
+from .dates import plain_dates, read_date_or_serial, to_seconds
 from .numbers import BLANK, NEITHER, Reading, conventions_shown, read_number
 from .schema import Column
 
@@ -54,11 +54,18 @@ def _read_amounts(column: Column, cells: Cells) -> np.ndarray:
             numbers = np.where(np.isinf(numbers), np.nan, numbers)
     else:
         coded = as_coded(cells)
+        if column.type == "date" and (seconds := read_plain_dates(column, coded)) is not None:
+            return seconds
         numbers = settle(column, coded, readings_of(column, coded.values))
     if column.missing and column.type == "number":
         codes = [read_number(marker).usual for marker in column.missing]
         numbers = np.where(np.isin(numbers, [c for c in codes if c is not None]), np.nan, numbers)
     return numbers
+
+
+def read_plain_dates(column: Column, coded: Coded) -> np.ndarray | None:
+    seconds = None if column.missing else plain_dates(coded.values)
+    return None if seconds is None else coded.spread(seconds, np.float64)
 
 
 def settle(column: Column, coded: Coded, readings: list[Reading]) -> np.ndarray:
@@ -126,9 +133,8 @@ def source_name(name: str, names: Iterable[Any], row: int | None = None) -> Any:
     given = list(names)
     if (found := find_name(name, given)) is not None:
         return found
-    near = suggestion(name, map(str, given)) if len(given) < 1000 else ""
-    other = near if near.startswith("Did") else f"It has {listing(given) or 'no columns'}."
-    raise CellError(name, f"The input has no column {name!r}, which the model needs. {other}", row)
+    problem = f"The input has no column {name!r}, which the model needs."
+    raise CellError(name, f"{problem} It has {listing(given, 12) or 'no columns'}.", row)
 
 
 def read_records(columns: list[Column], records: Sequence[Mapping[str, Any]]) -> Columns:

@@ -13,13 +13,14 @@ from .cells import Coded
 from .columns import Columns
 from .places import Places
 from .schema import Schema
+from .storage import RowWriter
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Raw: TypeAlias = "pd.DataFrame | np.ndarray"
 
-PIXELS = "pixels.npy"
+PIXELS, _AMOUNTS, _CODES = "pixels.npy", "amounts.npy", "codes.npy"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,6 @@ class Dataset:
         self.schema = Schema.from_json(read_json(folder / "schema.json"))
         self.targets: np.ndarray = np.load(folder / "targets.npy")
         """Each row's index into `schema.classes`, or its value."""
-        self._values: dict[int, list[Any]] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -56,12 +56,17 @@ class Dataset:
         profile: dict[str, Any],
     ) -> "Dataset":
         """An image set has no columns, and has already written its pixels."""
-        for index, column in enumerate(schema.columns):
-            cells = columns[column.name]
-            if isinstance(cells, Coded):
-                write_json(folder / f"column{index}.json", list(cells.values), indent=None)
-                cells = _narrow(cells.codes)
-            np.save(folder / f"column{index}.npy", cells)
+        # One file for all columns of a kind: DVC is slow with thousands of files.
+        coded = {name: cells for name, cells in columns.items() if isinstance(cells, Coded)}
+        values = {name: list(cells.values) for name, cells in coded.items()}
+        code_type = np.min_scalar_type(max(map(len, values.values()), default=0))
+        with RowWriter(folder / _AMOUNTS) as amounts, RowWriter(folder / _CODES) as codes:
+            for cells in [columns[column.name] for column in schema.columns]:
+                if isinstance(cells, Coded):
+                    codes.add(cells.codes.astype(code_type)[None])
+                else:
+                    amounts.add(cells[None])
+        write_json(folder / "values.json", values, indent=None)
         places = facts.places
         arrays = vars(facts) | {"files": _narrow(places.files), "lines": _narrow(places.lines)}
         for name, array in arrays.items():
@@ -105,22 +110,30 @@ class Dataset:
         path = self.folder / f"{name}.npy"
         return np.load(path) if path.exists() else None
 
-    def _take(self, file: str, rows: np.ndarray) -> np.ndarray:
-        return take(np.load(self.folder / file, mmap_mode="r"), np.asarray(rows, np.intp))
+    @cached_property
+    def _stored(self) -> list[Any]:
+        """Each column, mapped from disk."""
+        values = read_json(self.folder / "values.json")
+        is_coded = [column.name in values for column in self.schema.columns]
+        rows = {
+            kind: iter(np.asarray(np.load(self.folder / file, mmap_mode="r")))
+            for kind, file in ((False, _AMOUNTS), (True, _CODES))
+            if kind in is_coded
+        }
+        return [
+            Coded(next(rows[True]), values[column.name]) if coded else next(rows[False])
+            for column, coded in zip(self.schema.columns, is_coded, strict=True)
+        ]
 
     def column(self, index: int, rows: np.ndarray) -> Any:
         """Some rows of the schema's column at `index`."""
-        cells = self._take(f"column{index}.npy", rows)
-        if self.schema.columns[index].type in ("number", "date"):
-            return cells
-        if index not in self._values:
-            self._values[index] = read_json(self.folder / f"column{index}.json")
-        return Coded(cells.astype(np.int32), self._values[index])[:]
+        return self._stored[index][rows]
 
     def typed(self, rows: np.ndarray) -> Any:
         """Some rows as `Columns`, or as pixels. This is `raw` without pandas."""
+        rows = np.asarray(rows, np.intp)
         if self.schema.kind == "image":
-            return self._take(PIXELS, rows)
+            return take(np.load(self.folder / PIXELS, mmap_mode="r"), rows)
         return {c.name: self.column(index, rows) for index, c in enumerate(self.schema.columns)}
 
     def raw(self, rows: np.ndarray) -> Raw:

@@ -1,7 +1,7 @@
 """Dates as people write them, read as seconds since 1970. A stated time zone becomes UTC."""
 
 import re
-import warnings
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
@@ -15,7 +15,8 @@ _DAY = 86_400
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from the end of 1899
 _LAST_SERIAL = 110_000
 
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z|[-+][0-9:]+)?)?")
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z| ?[-+][0-9:]+)?)?")
+_PLAIN_ISO = re.compile(r"(?:[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15})?)?")
 _TIME = r"(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?(?:z|utc|gmt))?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.\u5e74] ?(\d\d?)[-/.\u6708] ?(\d\d?)[.\u65e5]?{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){_TIME}")
@@ -36,6 +37,16 @@ def read_date(value: Any) -> Reading:
         return _read_spelling(text) if len(text) <= 60 else NEITHER
     except (ValueError, OverflowError):
         return NEITHER
+
+
+def plain_dates(values: Sequence[Any]) -> np.ndarray | None:
+    """Seconds for all values at once, if each is blank or an ISO date with no zone."""
+    try:
+        if all(map(_PLAIN_ISO.fullmatch, values)):
+            return to_seconds(np.array(values, "datetime64[us]"))
+    except (TypeError, ValueError):
+        pass
+    return None
 
 
 def read_date_or_serial(value: Any) -> Reading:
@@ -90,10 +101,9 @@ def _parse_words(text: str) -> datetime:
         lambda match: f"{match[1]}{19 if int(match[2]) >= 69 else 20}{match[2]}",
         text,
     )
-    with warnings.catch_warnings(action="ignore"):
-        return parser.parse(
-            text.upper(), default=datetime(2000, 1, 1), tzinfos=lambda _, offset: offset or 0
-        )
+    return parser.parse(
+        text.upper(), default=datetime(2000, 1, 1), tzinfos=lambda _, offset: offset or 0
+    )
 
 
 def _seconds(year: int, month: int, day: int, clock: list[Any]) -> float | None:

@@ -22,9 +22,10 @@ def cells_of(series: Any) -> Cells:
         return series.dt.tz_convert(None).to_numpy()
     if isinstance(dtype, np.dtype) and dtype.kind in "iuM":
         return series.to_numpy()
-    if dtype.kind == "f":
+    held = pd.api.types.infer_dtype(series)
+    if held in ("floating", "mixed-integer-float") or dtype.kind in "iu":
         return series.to_numpy(np.float64, na_value=np.nan)
-    if len(series) > _FEW_ROWS and pd.api.types.infer_dtype(series) in ("string", "boolean"):
+    if len(series) > _FEW_ROWS and held in ("string", "boolean"):
         codes, values = series.factorize()
         return _with_blank(codes, values.tolist())
     return code_cells(str(series.name), series.tolist())
@@ -53,11 +54,13 @@ def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
 def read_frame(columns: list[Column], frame: pd.DataFrame) -> Columns:
     """Read a frame of any dtypes. A chunk of a file has that file's name and decimal mark."""
     typed: Columns = {}
-    names = frame.columns.tolist()
-    attrs, frame = frame.attrs, pd.DataFrame(frame, copy=False)  # pandas copies attrs at each step
+    attrs = frame.attrs
+    by_name = dict(reversed(list(frame.items())))  # of two columns with one name, the first
     try:
         for column in columns:
-            series = frame.iloc[:, names.index(source_name(column.name, names))]
+            series = by_name.get(column.name)
+            if series is None:
+                series = by_name[source_name(column.name, frame.columns)]
             if column.type == "number" and attrs.get("decimal"):
                 column = replace(column, decimal=attrs["decimal"], grouped=True)
             numbers = None

@@ -9,7 +9,8 @@ from .inference import is_code_name
 from .schema import Column
 
 _FEWEST_ROWS = 20
-_TIME_NAME = re.compile(r"(^|[\W_])(years?|ages?|days?|weeks?|months?|time|hours?)($|[\W_])", re.I)
+_TIME_NAME = re.compile(r"(^|[\W_])(year|age|day|week|month|hour)s?($|[\W_])|time|date", re.I)
+_KEY_NAME = re.compile(r"(?<!pa)(?<!b)id$|(key|code|phone|[\W_](number|no|nr))$", re.I)
 _INDEX_NAME = re.compile(r"column[01]|unnamed: ?0|index|row ?_?(number|no|num)?|#|no\.?", re.I)
 UNNAMED = re.compile(r"column\d+|unnamed: ?\d+", re.I)
 
@@ -57,9 +58,11 @@ def is_identifier(column: Column, cells: Cells, filled: int, distinct: int) -> b
         return filled >= 5
     if filled < _FEWEST_ROWS or distinct < 0.98 * filled or _TIME_NAME.search(column.name):
         return False
-    # Measured amounts that lay this close together would repeat.
     low, high = np.nanmin(cells), np.nanmax(cells)
-    return bool(high - low < max(1.2, filled / 100) * filled) or bool(low >= 1e15)
+    if _KEY_NAME.search(column.name) or high - low < 1.2 * filled or low >= 1e15:
+        return True
+    # Measured amounts that lay this close together would repeat.
+    return distinct == filled and bool(high - low < filled**2 / 100)
 
 
 def repeats_target(cells: Cells, targets: np.ndarray) -> bool:
@@ -76,8 +79,10 @@ def _matches(cells: Cells, targets: np.ndarray, *, is_whole_column: bool) -> boo
     blank = blanks(cells)
     if is_whole_column and len(targets) < _FEWEST_ROWS:
         return False
-    if blank.any() and _is_one_to_one(np.where(blank, -np.inf, values), targets):
-        return True  # one class is written as a blank
+    # One class may be written as a blank, as when only those who left have a leaving date.
+    recodings = (blank, np.where(blank, -np.inf, values)) if blank.any() else ()
+    if targets.dtype.kind != "f" and any(_is_one_to_one(each, targets) for each in recodings):
+        return True
     values, targets = values[~blank], targets[~blank]
     if len(values) < _FEWEST_ROWS or targets.min() == targets.max():
         return not is_whole_column

@@ -42,6 +42,7 @@ class OversizedImage(FourfoldError):
 @cache
 def _formats(heif: bool) -> list[str]:
     Image.MAX_IMAGE_PIXELS = limits.IMAGE_PIXELS
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # about metadata, or sizes checked below
     if heif:
         import pi_heif
 
@@ -54,11 +55,10 @@ def _opened(file: Any, name: str) -> Iterator[Image.Image]:
     try:
         is_heif = file.read(12)[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1")
         file.seek(0)
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(file, formats=_formats(is_heif))
-            if image.width * image.height > limits.IMAGE_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
+        image = Image.open(file, formats=_formats(is_heif))
+        if image.width * image.height > limits.IMAGE_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
     except Image.DecompressionBombError:
         raise OversizedImage(
             f"{name} has more than the limit of {limits.IMAGE_PIXELS:,} pixels. Scale it down."
@@ -103,7 +103,7 @@ def _flattened(image: Image.Image) -> Image.Image:
     if image.mode == "F" or image.mode.startswith("I"):
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
         top = float(values.max())
-        levels = (1, 255, 65535) if image.mode == "F" else (255, 65535)
+        levels = {"F": (1, 255, 65535), "I": (255, 65535)}.get(image.mode, (65535,))
         white = next((level for level in levels if top <= level), top)
         return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
     if image.has_transparency_data:

@@ -21,8 +21,8 @@ from .cells import (
     shown,
     tidy,
 )
-from .columns import as_coded, read_column, readings_of, settle
-from .dates import read_date
+from .columns import as_coded, read_column, read_plain_dates, readings_of, settle
+from .dates import read_date, read_date_or_serial
 from .numbers import BLANK, Reading, conventions_shown, read_number
 from .schema import Column
 
@@ -30,6 +30,9 @@ _SAMPLE = 500
 _MANY_VALUES = 12
 _LEADING_ZERO = re.compile(r"0[0-9]{2,}")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_DATE_NAME = re.compile(
+    r"^date\b|(?<!to )\b(date|datum|fecha|dob|born|joined|hired|created)$|ed (at|on)$", re.I
+)
 _CODE_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid|zip|zipcode|postcode)$|[a-z](Id|ID)$|^(?i:id)_")
 
 
@@ -50,6 +53,12 @@ class Conventions:
         orders: set[bool] = set()
         for cells in columns.values():
             if isinstance(cells, np.ndarray):
+                if (
+                    separator
+                    and cells.dtype.kind == "f"
+                    and (np.floor(cells[:1000]) < cells[:1000]).any()
+                ):
+                    marks.add(False)
                 continue
             sample = _sample(cells, 100)
             for read, proven in ((read_number, marks), (read_date, orders)):
@@ -79,7 +88,7 @@ def settle_column(
     """A column's type, inferred unless `stated`, and its cells read by that type."""
     column = Column(name, stated or "number", conventions.missing)
     if isinstance(cells, np.ndarray):
-        if stated is None and cells.dtype.kind == "M":
+        if stated is None and (cells.dtype.kind == "M" or _are_serial_dates(name, cells)):
             column = replace(column, type="date")
         if column.type in ("number", "date"):
             return column, read_column(column, cells)
@@ -87,12 +96,24 @@ def settle_column(
     for kind in ("number", "date"):
         if stated == kind or (stated is None and _may_be(kind, coded, conventions)):
             settled = _settle_amounts(replace(column, type=kind), coded, conventions, bool(stated))
+            if settled and not stated and kind == "number" and _are_serial_dates(name, settled[1]):
+                return settle_column(name, settled[1], conventions)
             if settled:
                 return settled
     if stated == "text" or (stated is None and _is_prose(coded)):
         column = replace(column, type="text")
         return column, read_column(column, coded)
     return settle_categories(replace(column, type=stated or "category"), coded, infer=not stated)
+
+
+def _are_serial_dates(name: str, numbers: Any) -> bool:
+    """Day numbers as a spreadsheet leaves them, or 20240131, in a column named like a date."""
+    if not _DATE_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).replace("_", " ")):
+        return False
+    filled = numbers[~np.isnan(numbers)]
+    if len(filled) and filled.min() > 19_000_000 and filled.max() < 22_000_000:
+        return all(read_date_or_serial(value).fits for value in np.unique(filled)[:50_000].tolist())
+    return bool(len(filled) and filled.min() > 10_000 and filled.max() < 60_000)
 
 
 def _may_be(kind: str, coded: Coded, conventions: Conventions) -> bool:
@@ -111,6 +132,8 @@ def _settle_amounts(
     column: Column, coded: Coded, conventions: Conventions, stated: bool
 ) -> tuple[Column, Cells] | None:
     """None if the column turns out to hold categories."""
+    if column.type == "date" and (seconds := read_plain_dates(column, coded)) is not None:
+        return replace(column, day_first=conventions.day_first), seconds
     if column.type == "date" and not stated:
         readings = [BLANK if fold(v) in column.missing else read_date(v) for v in coded.values]
     else:
@@ -131,7 +154,7 @@ def _settle_amounts(
             column = replace(column, missing=sorted({*column.missing, *words}))
             for index in strays:
                 readings[index] = BLANK
-        elif not stated and (share > 0.05 or _are_codes(column, readings, len(strays))):
+        elif not stated and (share > 0.05 or _are_codes(column, readings, words)):
             return None
         else:
             raise _stray_error(column, coded, strays)
@@ -140,11 +163,13 @@ def _settle_amounts(
     return column, read_column(column, amounts) if column.type == "number" else amounts
 
 
-def _are_codes(column: Column, readings: list[Reading], strays: int) -> bool:
-    """Whole numbers mixed with many others, as invoice numbers such as 536379 and C536379 are."""
+def _are_codes(column: Column, readings: list[Reading], strays: list[str]) -> bool:
+    """Numbers among other codes, as invoices such as C536379 and diagnoses such as V27 are."""
+    if len(strays) > 1 and all(re.fullmatch(r"[a-z]{1,2}[0-9][0-9.]*", cell) for cell in strays):
+        return True
     values = [reading.usual for reading in readings if reading is not BLANK and reading.usual]
     whole = column.type == "number" and all(value.is_integer() for value in values)
-    return whole and (strays > 10 or is_code_name(column.name))
+    return whole and (len(strays) > 10 or is_code_name(column.name))
 
 
 def _stray_error(column: Column, coded: Coded, strays: list[int]) -> CellError:
@@ -154,8 +179,8 @@ def _stray_error(column: Column, coded: Coded, strays: list[int]) -> CellError:
     return CellError(
         column.name,
         f"{shown(coded.values[first])} in column {column.name!r} is not a {column.type}{also}. "
-        "Correct it, list it under data.missing, or set the column's type to category under "
-        "data.types.",
+        "Correct it, list it under data.missing, make the column a category under data.types, "
+        "or list the column under data.drop.",
         coded.first_row(first),
     )
 

@@ -96,6 +96,7 @@ def _load_text_files(sources: list[Source], data: DataSettings) -> Loaded:
             texts.append(read_text_file(sources[index]))
             advance()
     name = data.text[0] if data.text else TEXT
+    table.form = FileForm(file_per_text=True)
     table.names.append(name)
     table.columns[name] = Coded.of(texts)
     return Loaded(table, data.model_copy(update={"text": [name]}), has_labels=True)

@@ -15,6 +15,7 @@ _NUMBER = re.compile(
     rf"([-+]?) ?{_CURRENCY}? ?(-?)([.,]?[0-9](?:[0-9.,' ]{{0,60}}[0-9.])?)(e[-+]?[0-9]{{1,3}})?"
     rf" ?(?:{_CURRENCY}|(%)|((?:[^\W\d_]|°)[^\s\d]{{0,11}}[23]?))?"
 )
+_PLAIN = re.compile(r"-?[0-9]{1,20}(\.([0-9]{1,2}|[0-9]{4,20}))?")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:(?:[,' ]\d{3})*|(?:,\d\d)+)[,' ]\d{3})(?:\.\d*)?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
 _CLOCK = re.compile(r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?(?: ?([ap])m)?")
@@ -57,6 +58,8 @@ def read_number(value: Any) -> Reading:
         except OverflowError:
             return NEITHER
         return Reading(number, number) if math.isfinite(number) else BLANK
+    if isinstance(value, str) and _PLAIN.fullmatch(value):
+        return Reading(float(value), None if "." in value else float(value))
     text = fold(value)
     if text in MISSING_AMOUNT:
         return BLANK

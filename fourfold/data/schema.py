@@ -33,6 +33,7 @@ class FileForm:
     sheet: str | None = None
     separator: str | None = None
     encoding: str | None = None
+    file_per_text: bool = False
 
 
 @dataclass(frozen=True)

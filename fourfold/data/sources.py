@@ -1,10 +1,12 @@
 """The user's files, wherever they lie: alone, compressed, in a folder or in a zip archive."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import os
+import re
 import shutil
 import tempfile
 import unicodedata
@@ -16,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from ..errors import FourfoldError
+from ..errors import FourfoldError, listing
 from . import limits
 
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -24,6 +26,11 @@ _OTHER_ARCHIVES = {".tar", ".tgz", ".7z", ".rar", ".zst"}
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success", "icon\r"}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SAMPLE_BYTES = 1 << 17
+_NUMBER_CELLS = re.compile(rb"[,;\t][0-9.,;\t-]{1,999}(?=[,;\t])")
+# A table's few accented words can't tell these from Western European, which is far more common.
+_LOOK_ALIKES = ["cp1250", "cp1257", "iso8859-2", "iso8859-13"]
+
+Steps = tuple[str, ...]
 
 TRAIN, VALIDATION, TEST = range(3)
 PARTS: dict[str, int] = (
@@ -108,15 +115,21 @@ class Source:
             yield copy
 
     def telling_bytes(self) -> bytes:
-        """The first stretch that isn't plain ASCII, which is all that shows a character set."""
+        """A sample for `encoding_of`: the words of the lines that aren't plain ASCII."""
+        sample = b""
         with self.open() as content:
             block = first = content.read(_SAMPLE_BYTES)
-            seen = len(block)
-            while block and block.isascii() and b"\0" not in first[:64]:
+            if b"\0" in first[:64] or first.startswith(codecs.BOM_UTF8):
+                return first
+            seen = 0
+            while block and len(sample) < _SAMPLE_BYTES:
+                block += content.readline(_SAMPLE_BYTES)
+                if not block.isascii():
+                    lines = [line for line in block.splitlines() if not line.isascii()]
+                    sample += _NUMBER_CELLS.sub(b"", b"\n".join(lines)) + b"\n"
+                check_size(seen := seen + len(block), self)
                 block = content.read(_SAMPLE_BYTES)
-                seen += len(block)
-                check_size(seen, self)
-        return block or first
+        return sample
 
 
 def check_size(size: int, source: Source) -> None:
@@ -129,6 +142,8 @@ def encoding_of(sample: bytes, trained_on: str | None = None) -> str | None:
     A few words can't tell one legacy character set from another, so at prediction the choice is
     between Unicode and the one that the training file had.
     """
+    if not sample:
+        return "utf-8"
     import chardet
 
     legacy = trained_on and not trained_on.startswith("utf")
@@ -136,6 +151,7 @@ def encoding_of(sample: bytes, trained_on: str | None = None) -> str | None:
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         include_encodings=[str(trained_on), "utf-8", "utf-8-sig", "utf-16"] if legacy else None,
+        exclude_encodings=None if legacy else _LOOK_ALIKES,
         prefer_superset=True,
         compat_names=False,
     )["encoding"]
@@ -192,20 +208,41 @@ def _members(path: Path) -> list[Source]:
     ]
 
 
+def part_named(name: str) -> int:
+    """The part of the split in a name such as `train`, `seg_test` or `Training Set`, or -1."""
+    parts = {PARTS[word] for word in re.findall("[a-z]+", name.lower()) if word in PARTS}
+    return parts.pop() if len(parts) == 1 else -1
+
+
 def folder_labels(sources: list[Source]) -> tuple[list[str | None], list[int]]:
     """Each file's class and its part of the split (-1 if none), from the folders that hold it."""
-    paths = [source.folders for source in sources]
-    # Archives often wrap everything in one more folder.
-    while len(tops := {path[0] for path in paths if path}) == 1 and any(p[1:] for p in paths):
-        if tops.pop().lower() in PARTS:
-            break
-        paths = [path[1:] for path in paths]
-    has_parts = any(path[1:] and path[0].lower() in PARTS for path in paths)
-    labels: list[str | None] = []
-    parts = []
-    for path in paths:
-        part = PARTS.get(path[0].lower(), -1) if has_parts and path else -1
-        below = path[1:] if has_parts else path
-        labels.append(below[0] if below and (part >= 0 or not has_parts) else None)
-        parts.append(part)
-    return labels, parts
+    folders = [tuple(source.folders) for source in sources]
+    paths = _unwrapped({folder: folder for folder in folders})
+    tops = {path[0] for path in paths.values() if path}
+    if (
+        len(tops) > 1
+        and all(top.lower() in PARTS for top in tops)
+        and max(map(len, paths.values())) < 2
+    ):
+        raise FourfoldError(
+            f"The folders {listing(sorted(tops))} hold no subfolder for each class. Sort the "
+            "files into some, or list their labels in a table."
+        )
+    parts = dict.fromkeys(paths, -1)
+    # A class may be called "train" too, but then it has no classes inside.
+    if any(path[1:] and part_named(path[0]) == TRAIN for path in paths.values()):
+        within = {}
+        for top in tops:
+            if (part := part_named(top)) >= 0:
+                inside = {key: path[1:] for key, path in paths.items() if path[:1] == (top,)}
+                within |= _unwrapped(inside)
+                parts |= dict.fromkeys(inside, part)
+        paths = {key: within.get(key, ()) for key in paths}
+    return [next(iter(paths[f]), None) for f in folders], [parts[f] for f in folders]
+
+
+def _unwrapped(paths: dict[Steps, Steps]) -> dict[Steps, Steps]:
+    """Archives often wrap everything in one more folder."""
+    while len({p[0] for p in paths.values() if p}) == 1 and any(p[1:] for p in paths.values()):
+        paths = {key: path[1:] for key, path in paths.items()}
+    return paths

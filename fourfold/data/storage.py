@@ -39,8 +39,9 @@ class RowWriter:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         with self._file, self._spool or self._file:
-            if error is not None or self._empty is None:
+            if error is not None:
                 return
+            self._empty = np.empty(0) if self._empty is None else self._empty
             # The format leaves room in its header for the number of rows to grow.
             self._file.seek(0)
             self._write_header(self._empty)

@@ -15,8 +15,9 @@ from .guards import distinct_values, is_whole
 from .inference import Conventions, merge_spellings, settle_categories, settle_column
 from .schema import Column, Label
 
-_FEW_CLASSES = 20
+_FEW_CLASSES = 10
 _CLASS_NAME = re.compile(r"class|label|categor|type|species|digit|cluster|intent|topic", re.I)
+_AMOUNT_NAME = re.compile(r"score|price|age$|count|amount|days|hours|grade|percent|value", re.I)
 _POSITIVE_WORDS = {"positive", "pos", "spam", "fraud", "malignant", "abnormal"}
 
 
@@ -59,11 +60,11 @@ def _are_classes(name: str, numbers: np.ndarray) -> bool:
         return False
     if distinct <= _FEW_CLASSES or (_CLASS_NAME.search(name) and distinct <= limits.CLASSES):
         return True
-    # Many classes are numbered from 0 or 1 and of like size, which counts and ages seldom are.
-    if filled.min() not in (0, 1) or np.ptp(filled) != distinct - 1:
+    # Many classes are numbered from 0 or 1 and of like size, which amounts seldom are.
+    if _AMOUNT_NAME.search(name) or filled.min() not in (0, 1) or np.ptp(filled) != distinct - 1:
         return False
-    sizes = np.bincount(filled.astype(np.int64))[int(filled.min()) :]
-    return bool(sizes.min() >= max(10, 0.8 * sizes.max()))
+    sizes = np.unique(filled, return_counts=True)[1]
+    return bool(sizes.min() >= 5 and sizes.std() < 0.3 * sizes.mean())
 
 
 def _amounts(name: str, numbers: np.ndarray, data: DataSettings) -> Target:
@@ -108,7 +109,7 @@ def _classes(name: str, labels: Coded, data: DataSettings) -> Target:
         raise _too_few(name, classes)
     fix = "If it is an amount, set data.task to regression."
     limits.check(len(classes), limits.CLASSES, f"The target {name!r}", "classes", fix)
-    if len(classes) > max(_FEW_CLASSES, 0.9 * (len(labels) - sizes.get(None, 0))):
+    if len(classes) > max(2 * _FEW_CLASSES, 0.9 * (len(labels) - sizes.get(None, 0))):
         raise SettingError(
             "data.target",
             f"is {name!r}, which differs in nearly every row ({listing(classes, 3)}). Choose a "

@@ -38,8 +38,11 @@ def pieces(text: str) -> list[str]:
 
 def piece_tokens(piece: str) -> list[str]:
     """Words, and each mark of punctuation or symbol. Phone numbers and the like are all alike."""
-    if piece.isascii() and piece.isalpha() and len(piece) <= _LONGEST_WORD:
-        return [piece]
+    if piece.isascii() and len(piece) <= _LONGEST_WORD:  # most pieces, without the slow pattern
+        if piece.isalpha():
+            return [piece]
+        if (word := piece.rstrip('.,!?:;")')).isalpha():
+            return [word, *piece[len(word) :]]
     if not piece.isprintable():
         piece = fold_letters(visible(piece))
     tokens = _token_pattern().findall(piece)

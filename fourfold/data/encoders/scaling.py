@@ -8,7 +8,7 @@ import numpy as np
 _HUGE = 1e100
 _FARTHEST = 1e4  # standard deviations, which float32 arithmetic survives
 _QUANTILE_ROWS = 50_000
-SMALLEST_INDICATOR_SCALE = 0.2  # a rare indicator would otherwise become a huge input
+_SMALLEST_SCALE = 0.2  # of a usual step, or a value that is rarely set would be a huge input
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,15 @@ class Scale:
             # However far out a few values are, they must not set the scale of the rest.
             drawn = _draw_in(values, low, high, spread)
             values = drawn.clip(low - 3 * spread, high + 3 * spread, out=drawn)
-        return cls(median, float(values.mean()), float(values.std()) or 1.0, low, high, spread)
+        deviation = max(float(values.std()), _SMALLEST_SCALE * spread)
+        return cls(median, float(values.mean()), deviation, low, high, spread)
 
     @classmethod
     def of_indicator(cls, share: float, off: float = 0.0, on: float = 1.0) -> "Scale":
         """For a column of two values, which is `on` in `share` of the rows."""
         off, on = max(off, -_HUGE), min(on, _HUGE)
         mean = off + share * (on - off)
-        deviation = max((share * (1 - share)) ** 0.5, SMALLEST_INDICATOR_SCALE) * (on - off)
+        deviation = max((share * (1 - share)) ** 0.5, _SMALLEST_SCALE) * (on - off)
         return cls(mean, mean, deviation or 1.0, off, on, (on - off) or 1.0)
 
     def to_json(self) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Table files of every format, as a stream of frames whose index is the line in the file."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ..cells import find_name, fold
 from ..numbers import conventions_shown, read_number
 from ..schema import Schema
 from ..sources import Source, encoding_of, list_sources
-from .delimited import read_delimited
+from .delimited import BLOCK_CHARACTERS, open_lines, read_delimited
 from .json_rows import read_json_rows
 from .parquet import read_parquet
 from .rows import Reader, to_frame, without_total
@@ -81,9 +82,17 @@ def read_table_chunks(path: Path, schema: Schema) -> Iterator[pd.DataFrame]:
     wanted = [schema.image_column] if schema.image_column else [c.name for c in schema.columns]
     sources = table_sources(path)
     texts = [source for source in list_sources(path) if source.suffix == ".txt"]
-    if schema.kind == "text" and len(wanted) == 1 and texts and (path.is_dir() or len(texts) > 1):
-        yield from _text_file_chunks(texts, wanted[0])
-        return
+    if schema.kind == "text" and len(wanted) == 1 and texts:
+        if len(texts) > len(sources) or (sources == texts and schema.form.file_per_text):
+            yield from _text_file_chunks(texts, wanted[0])
+            return
+        if (
+            sources == texts
+            and not schema.form.column_names
+            and not _has_header(texts[0], wanted[0])
+        ):
+            yield from _line_chunks(texts[0], wanted[0])
+            return
     if not sources:
         raise FourfoldError(f"'{path}' holds no table files. They end in {listing(FORMATS, 20)}.")
     reader = Reader(wanted, trained_on=schema.form, target=schema.target, as_written=True)
@@ -110,6 +119,21 @@ def _decimal_mark(chunk: pd.DataFrame, schema: Schema) -> str | None:
         if (name := find_name(column.name, names)) is not None:
             proven |= conventions_shown(map(read_number, chunk[name].iloc[:200].tolist()))
     return ".,"[proven.pop()] if len(proven) == 1 else None
+
+
+def _has_header(source: Source, column: str) -> bool:
+    with open_lines(source, encoding_of(source.telling_bytes()) or "utf-8") as (lines, _):
+        return fold(column) in map(fold, re.split('[,;\t|"]', lines.block(0)))
+
+
+def _line_chunks(source: Source, column: str) -> Iterator[pd.DataFrame]:
+    """A plain text file with a text on each line."""
+    with open_lines(source, encoding_of(source.telling_bytes()) or "utf-8") as (lines, stored):
+        while texts := lines.block(BLOCK_CHARACTERS).split("\n")[:-1]:
+            numbers = range(lines.count - len(texts) + 1, lines.count + 1)
+            chunk = to_frame([(text,) for text in texts], [column], numbers)
+            chunk.attrs = {"progress": stored.tell() / source.size}
+            yield chunk
 
 
 def _text_file_chunks(sources: list[Source], column: str) -> Iterator[pd.DataFrame]:

@@ -20,6 +20,7 @@ import pandas as pd
 
 from ...errors import FourfoldError, SettingError
 from .. import limits
+from ..frames import plain_numbers
 from ..sources import Source, check_size, encoding_of
 from .dialect import Dialect, find_dialect
 from .rows import HEAD_ROWS, Reader, find_header, to_frame
@@ -90,11 +91,11 @@ def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     encoding = _encoding(source, reader)
 
     def all_lines() -> Iterator[str]:
-        with _open_lines(source, encoding) as (lines, _):
+        with open_lines(source, encoding) as (lines, _):
             while block := lines.block(BLOCK_CHARACTERS):
                 yield from block.split("\n")
 
-    with _open_lines(source, encoding) as (lines, stored):
+    with open_lines(source, encoding) as (lines, stored):
         head = lines.block(HEAD_CHARACTERS).lstrip("\ufeff")
         while lines.count < HEAD_ROWS and (more := lines.block(HEAD_CHARACTERS)):
             head += more
@@ -111,7 +112,7 @@ def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
 
 
 @contextmanager
-def _open_lines(source: Source, encoding: str) -> Iterator[tuple[Lines, Any]]:
+def open_lines(source: Source, encoding: str) -> Iterator[tuple[Lines, Any]]:
     with source.open_both() as (content, stored):
         yield Lines(source, io.TextIOWrapper(content, encoding)), stored
 
@@ -125,6 +126,11 @@ def _encoding(source: Source, reader: Reader) -> str:
                 "data.encoding", f"is {stated!r}, which is no character set. Try utf-8 or cp1252."
             ) from None
     if encoding := encoding_of(source.telling_bytes(), reader.trained_on.encoding):
+        if not encoding.startswith("utf") and encoding != reader.trained_on.encoding:
+            reader.notes.append(
+                f"{source.name} is not UTF-8, and was read as {encoding}. If its letters come "
+                "out wrong, save it as UTF-8 or set data.encoding."
+            )
         return encoding
     raise FourfoldError(
         f"{source.name} is not a text file. Tables can be CSV, TSV, Parquet, Excel or JSON Lines, "
@@ -206,9 +212,9 @@ def _dtype(cells: list[str], dialect: Dialect, reader: Reader) -> Any:
 
 def _checked_frame(rows: Numbered, shape: _Shape, file: str) -> pd.DataFrame:
     width = len(shape.names)
-    rows = [
-        (line, row) for line, row in rows if row != shape.header and (width == 1 or row != [""])
-    ]
+    # A table pasted from Markdown ends in a fence, and one from DOS in Ctrl-Z.
+    not_data = [shape.header, ["```"], ["\x1a"], [""] if width > 1 else None]
+    rows = [(line, row) for line, row in rows if row not in not_data]
     for line, row in rows:
         if len(row) == width:
             continue
@@ -224,7 +230,16 @@ def _checked_frame(rows: Numbered, shape: _Shape, file: str) -> pd.DataFrame:
                 f"{width} columns. {fix}"
             )
         row += [""] * (width - len(row))  # only columns with no name are left off
-    return to_frame([row for _, row in rows], shape.names, [line for line, _ in rows])
+    frame = to_frame([row for _, row in rows], shape.names, [line for line, _ in rows])
+    if len(shape.dtypes) == width:
+        return frame
+    columns = {}
+    for index, cells in enumerate(frame.to_numpy().T):
+        numbers = None if index in shape.dtypes else plain_numbers(cells)
+        columns[shape.names[index]] = (
+            pd.Series(cells, frame.index, object) if numbers is None else numbers
+        )
+    return pd.DataFrame(columns, frame.index)
 
 
 def _parse_regular(block: str, last_line: int, shape: _Shape) -> pd.DataFrame | None:

@@ -75,6 +75,9 @@ def _separator_choices(header: str | None, sample: str, reader: Reader) -> list[
         return [reader.stated.separator.replace("\\t", "\t")]
     if header is not None:
         return [mark for mark in _SEPARATORS if mark in header] or [_ONE_COLUMN]
+    first = fold(sample.partition("\n")[0]).replace('"', "")
+    if not set(_SEPARATORS) & set(first) and set(first.split()) & set(map(fold, reader.wanted)):
+        return [" "]
     known = reader.trained_on
     if known.separator and len(known.column_names or ()) == 2:
         return [known.separator]  # without the target, what looks like a separator is text

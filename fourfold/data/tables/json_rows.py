@@ -1,6 +1,5 @@
 """JSON Lines, and JSON files that hold a list of objects."""
 
-import io
 import json
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +11,7 @@ from ...errors import FourfoldError
 from .. import limits
 from ..columns import flatten
 from ..sources import Source, encoding_of
-from .delimited import BLOCK_CHARACTERS, Lines
+from .delimited import BLOCK_CHARACTERS, open_lines
 from .rows import CHUNK_CELLS, Reader, distinct_names, to_frame
 
 
@@ -51,19 +50,18 @@ def _records(source: Source, encoding: str, reader: Reader) -> Iterator[tuple[in
 
 def _values(source: Source, encoding: str, reader: Reader) -> Iterator[tuple[int, Any]]:
     with source.open() as content:
-        lines = Lines(source, io.TextIOWrapper(content, encoding))
-        block = lines.block(BLOCK_CHARACTERS).lstrip("\ufeff")
-        first = block.lstrip().partition("\n")[0].strip()
-        if first.startswith("[") or first == "{":
-            reader.unit = "row"
-            yield from enumerate(_listed(source, encoding), 1)
-            return
-        while block:
+        start = content.read(1 << 12).decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
+    first_line = start.partition("\n")[0].strip()
+    if first_line.startswith("[") or first_line == "{":
+        reader.unit = "row"
+        yield from enumerate(_listed(source, encoding), 1)
+        return
+    with open_lines(source, encoding) as (lines, _):
+        while block := lines.block(BLOCK_CHARACTERS).lstrip("\ufeff"):
             texts = block.split("\n")[:-1]
             for number, text in enumerate(texts, lines.count - len(texts) + 1):
                 if text.strip():
                     yield number, _decode(text, source, number)
-            block = lines.block(BLOCK_CHARACTERS)
 
 
 def _listed(source: Source, encoding: str) -> list[Any]:

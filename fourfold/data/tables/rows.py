@@ -12,7 +12,7 @@ import pandas as pd
 from ...errors import FourfoldError
 from .. import limits
 from ..cells import MISSING_AMOUNT, as_text, fold, tidy
-from ..numbers import is_number
+from ..numbers import is_number, read_number
 from ..schema import FileForm
 
 Row = Sequence[Any]
@@ -62,6 +62,11 @@ def find_header(rows: Sequence[Row], reader: Reader, file: str) -> Header:
     row = [tidy(cell) for cell in rows[start]]
     stated = reader.stated.column_names
     if stated and [fold(cell) for cell in row] != [fold(name) for name in stated]:
+        words = _over_numbers(rows[0], rows[1:])
+        if len(stated) == len(rows[0]) and words and not any(map(_may_be_amount, words)):
+            reader.notes.append(f"{file}: data.column_names replaces the file's own header.")
+            reader.found["column_names"] = stated
+            return Header(distinct_names(stated), 1, list(map(as_text, rows[0])))
         return _headerless(rows, stated, reader, file)
     if _is_data(row, rows[start + 1 :], reader):
         return _headerless(rows, None, reader, file)
@@ -90,8 +95,9 @@ def _is_data(row: list[str], below: Sequence[Row], reader: Reader) -> bool:
     wanted = {fold(name) for name in reader.wanted}
     if reader.trained_on.column_names:
         return not wanted.intersection(map(fold, row))
-    if row[:3] == ["0", "1", "2"]:  # as pandas names the columns of an array
-        return False
+    numbers = [read_number(cell).usual or 0 for cell in row[:100] if is_number(cell)]
+    if row[:3] == ["0", "1", "2"] or (len(numbers) > 4 and numbers == sorted(set(numbers))):
+        return False  # columns named by their position, year or wavelength
     below = [other for other in below[:50] if list(map(tidy, other)) != row]
     alike = 0
     for index, name in enumerate(row[:100]):
@@ -123,19 +129,27 @@ def _headerless(rows: Sequence[Row], names: list[str] | None, reader: Reader, fi
     return Header(names, 0, None)
 
 
+def _over_numbers(row: Row, below: Sequence[Row]) -> list[str]:
+    """A row's cells in the columns that go on with numbers."""
+    sample = below[:10]
+    return [
+        fold(cell)
+        for index, cell in enumerate(row[:100])
+        if 2 * sum(index < len(other) and is_number(other[index]) for other in sample) > len(sample)
+    ]
+
+
+def _may_be_amount(cell: str) -> bool:
+    return cell in MISSING_AMOUNT or cell[0].isdigit() or is_number(cell)
+
+
 def _is_units(candidates: Sequence[Row], below: Sequence[Row]) -> bool:
     if not candidates or len(below) < 3:
         return False
-    over_numbers = [
-        fold(cell)
-        for index, cell in enumerate(candidates[0][:100])
-        if sum(index < len(row) and is_number(row[index]) for row in below[:10])
-        > len(below[:10]) / 2
-    ]
-    units = [cell for cell in over_numbers if cell not in MISSING_AMOUNT]
-    if not units or any(cell[0].isdigit() or is_number(cell) for cell in units):
-        return False
-    return len(set(units)) > 1 or units[0][0] in "[("
+    units = [cell for cell in _over_numbers(candidates[0], below) if cell not in MISSING_AMOUNT]
+    if not units:  # a dash stands under each column that has no unit
+        return {fold(cell) for cell in candidates[0]} - {""} == {"-"}
+    return not any(map(_may_be_amount, units)) and (len(set(units)) > 1 or units[0][0] in "[(")
 
 
 def distinct_names(cells: Iterable[Any]) -> list[str]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from ...console import progress
 from .. import limits
-from ..cells import Cells, Coded, fold
+from ..cells import Cells, Coded, find_name
 from ..columns import as_coded
 from ..frames import cells_of
 from ..numbers import BLANK, read_number
 from ..places import Places
 from ..schema import FileForm
-from ..sources import PARTS, Source
+from ..sources import TRAIN, Source, part_named
 from . import read_sources
 from .rows import Reader
 
@@ -43,7 +43,6 @@ class Table:
 
 
 def read_table(sources: list[Source], reader: Reader, skip: Collection[str] = ()) -> Table:
-    skipped = {fold(name) for name in skip}
     parts: dict[str, list[Cells]] = {}
     names: list[str] = []
     lines, files, cells, shown = [], [], 0, 0.0
@@ -53,8 +52,9 @@ def read_table(sources: list[Source], reader: Reader, skip: Collection[str] = ()
             cells += chunk.size
             fix = "Take a sample of its rows."
             limits.check(cells, limits.TRAINING_CELLS, "The table", "cells", fix)
+            skipped = {find_name(name, names) for name in skip}
             for name, series in chunk.items():
-                if fold(name) not in skipped:
+                if name not in skipped:
                     parts.setdefault(str(name), []).append(cells_of(series))
             lines.append(chunk.index.to_numpy(np.int64))
             files.append(np.full(len(chunk), index, np.int32))
@@ -69,7 +69,7 @@ def read_table(sources: list[Source], reader: Reader, skip: Collection[str] = ()
         names,
         columns,
         places,
-        given[places.files] if len(set(given.tolist())) > 1 and given.min() >= 0 else None,
+        given[places.files] if given.min() == TRAIN < given.max() else None,
         FileForm(**reader.found),
         reader.notes,
     )
@@ -77,8 +77,7 @@ def read_table(sources: list[Source], reader: Reader, skip: Collection[str] = ()
 
 def _part_of(file: str) -> int:
     """As in `train.csv` and `test/part-0.parquet`."""
-    steps = [step.split(".")[0].split("-")[0] for step in file.lower().split("/")]
-    return next((PARTS[step] for step in steps if step in PARTS), -1)
+    return next((part for part in map(part_named, reversed(file.split("/"))) if part >= 0), -1)
 
 
 def _joined(parts: list[Cells]) -> Cells:

@@ -54,9 +54,9 @@ def _choose_sheet(workbook: Any, reader: Reader, file: str) -> Any:
         if (name := find_name(stated, workbook.sheet_names)) is None:
             advice = suggestion(stated, workbook.sheet_names)
             raise SettingError("data.sheet", f"is {stated!r}, which {file} lacks. {advice}")
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
     sheets = [
-        workbook.get_sheet_by_name(sheet.name)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]

@@ -1,0 +1,209 @@
+"""Ingesting, splitting and encoding against pandas and scikit-learn, and images under a memory cap.
+
+`python -m benchmarks.ingestion table|texts|images` runs one part.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from fourfold.data.encoder import Encoder
+from fourfold.data.ingestion import ingest
+from fourfold.data.splitting import split_rows
+from fourfold.params.data import DataSettings
+from fourfold.params.encode import EncodeSettings
+from fourfold.params.split import SplitSettings
+
+ROWS = 1_000_000
+MEMORY_CAP = 1_500_000_000
+IMAGE_SHAPE = (64, 64, 3)
+
+
+def made_table(rows: int) -> pd.DataFrame:
+    """Customers, with the kinds of column that the churn table has, and some blanks."""
+    random = np.random.default_rng(0)
+    age = random.integers(18, 90, rows)
+    income = random.lognormal(10, 1, rows).round(2)
+    income[random.random(rows) < 0.05] = np.nan
+    return pd.DataFrame(
+        {
+            "score": random.integers(300, 850, rows),
+            "country": random.choice(["France", "Germany", "Spain"], rows),
+            "gender": random.choice(["female", "male"], rows),
+            "job": random.choice([f"job {letter}" for letter in "abcdefghijkl"], rows),
+            "age": age,
+            "tenure": random.integers(0, 11, rows),
+            "balance": random.normal(80_000, 30_000, rows).round(2),
+            "products": random.integers(1, 5, rows),
+            "active": random.integers(0, 2, rows),
+            "income": income,
+            "left": (random.random(rows) < age / 200).astype(int),
+        }
+    )
+
+
+def with_fourfold(data: DataSettings, kind: str, folder: Path) -> None:
+    """All that the three stages compute and write."""
+    dataset = ingest(folder, data, kind, {}, folder / "ingested")
+    split = split_rows(dataset, SplitSettings())
+    split.save(folder / "split")
+    encoder = Encoder.fit(dataset, split.train, EncodeSettings(ngrams=True))
+    encoder.save(folder / "encoder.json")
+    for part in ("train", "validation"):
+        encoder.examples(dataset, getattr(split, part), folder / part)
+
+
+def split_frame(frame: pd.DataFrame, target: str) -> list[pd.DataFrame]:
+    from sklearn.model_selection import train_test_split
+
+    rest, _ = train_test_split(frame, test_size=0.2, stratify=frame[target], random_state=0)
+    return train_test_split(rest, test_size=0.125, stratify=rest[target], random_state=0)
+
+
+def table_with_scikit_learn(path: Path, *, split: bool) -> None:
+    from sklearn.compose import ColumnTransformer, make_column_selector
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    frame = pd.read_csv(path)
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype=np.float32)
+    transformer = ColumnTransformer(
+        [
+            ("numbers", numbers, make_column_selector(dtype_include="number")),
+            ("categories", categories, make_column_selector(dtype_exclude="number")),
+        ]
+    )
+    train, *others = split_frame(frame, "left") if split else [frame]
+    transformer.fit_transform(train.drop(columns="left"))
+    for validation in others:
+        transformer.transform(validation.drop(columns="left"))
+
+
+def texts_with_scikit_learn(path: Path) -> None:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    for part in split_frame(pd.read_csv(path), "sentiment"):
+        HashingVectorizer(ngram_range=(1, 2), binary=True).transform(part["review"])
+
+
+def compare(jobs: dict[str, Callable[[], None]], repeats: int) -> None:
+    """The best of several turns, so that the first one's imports don't count."""
+    best = dict.fromkeys(jobs, float("inf"))
+    for _ in range(repeats):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            best[name] = min(best[name], time.perf_counter() - start)
+    for name, seconds in best.items():
+        print(f"  {name:<44}{seconds:7.2f} s{seconds / best['Fourfold']:7.2f}x")
+
+
+def table(folder: Path) -> None:
+    path = folder / "table.csv"
+    made_table(ROWS).to_csv(path, index=False)
+    print(f"A CSV of {ROWS:,} rows, {path.stat().st_size / 1e6:.0f} MB")
+    data = DataSettings(path=str(path), target="left")
+    jobs = {
+        "Fourfold": lambda: with_fourfold(data, "table", folder),
+        "read_csv, ColumnTransformer": lambda: table_with_scikit_learn(path, split=False),
+        "read_csv, train_test_split, ColumnTransformer": lambda: table_with_scikit_learn(
+            path, split=True
+        ),
+    }
+    compare(jobs, repeats=4)
+
+
+def texts(folder: Path) -> None:
+    from fourfold.datasets import write_dataset
+
+    path = folder / "reviews.csv"
+    write_dataset("movie_reviews", path)
+    print("The 25,000 reviews of the starter example, with word pairs")
+    data = DataSettings(path=str(path), target="sentiment")
+    jobs = {
+        "Fourfold": lambda: with_fourfold(data, "text", folder),
+        "read_csv, train_test_split, HashingVectorizer": lambda: texts_with_scikit_learn(path),
+    }
+    compare(jobs, repeats=2)
+
+
+def write_images(path: Path, count: int) -> None:
+    """Noise, brighter in the upper half for class 1. It is written in pieces, too."""
+    import zipfile
+
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 2, count)
+    header = {"descr": "|u1", "fortran_order": False, "shape": (count, *IMAGE_SHAPE)}
+    with zipfile.ZipFile(path, "w") as archive:
+        with archive.open("x.npy", "w", force_zip64=True) as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for chunk in np.array_split(labels, count // 2000):
+                pixels = random.integers(0, 128, (len(chunk), *IMAGE_SHAPE), np.uint8)
+                pixels[chunk == 1, : IMAGE_SHAPE[0] // 2] += 64
+                file.write(pixels.data)
+        with archive.open("y.npy", "w") as file:
+            np.save(file, labels)
+
+
+def run_under_cap(command: list[str], folder: Path) -> int:
+    """The peak resident memory of a command, mapped files included. It is killed at the cap."""
+    process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        try:
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        except psutil.NoSuchProcess:
+            continue
+        if peak > MEMORY_CAP:
+            process.kill()
+            raise SystemExit(f"`{' '.join(command[-3:])}` went over the cap.")
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"`{' '.join(command[-3:])}` failed.")
+    return peak
+
+
+def images(folder: Path) -> None:
+    fourfold = [sys.executable, "-m", "fourfold.cli.main"]
+    project = folder / "project"
+    run_under_cap([*fourfold, "init", str(project), "--example", "empty"], folder)
+    count = -(-2 * MEMORY_CAP // int(np.prod(IMAGE_SHAPE)))
+    write_images(folder / "images.npz", count)
+    pipeline = {
+        "data": {"path": str(folder / "images.npz")},
+        "model": {"kind": "cnn", "filters": [4], "kernel_size": 4, "stride": 4, "units": 8},
+        "train": {"epochs": 1, "batch_size": 256},
+    }
+    (project / "params.yaml").write_text(json.dumps({"pipelines": {"images": pipeline}}))
+    print(f"{count:,} images, {2 * MEMORY_CAP / 1e9:.1f} GB, under {MEMORY_CAP / 1e9:.1f} GB")
+    steps = "configure ingest split encode tune train baselines evaluate export"
+    for step in steps.split():
+        start = time.perf_counter()
+        peak = run_under_cap([*fourfold, "stage", step, "images"], project)
+        print(f"  {step:<12}{time.perf_counter() - start:7.1f} s{peak / 1e6:7.0f} MB", flush=True)
+    metrics = json.loads((project / "artifacts" / "images" / "metrics.json").read_text())
+    print(f"  test accuracy {metrics['test']['accuracy']:.3f}")
+
+
+PARTS = {"table": table, "texts": texts, "images": images}
+
+
+def main() -> None:
+    for name in [name for name in sys.argv[1:] if name in PARTS] or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

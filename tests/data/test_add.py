@@ -1,0 +1,126 @@
+import logging
+import shutil
+
+import numpy as np
+import pytest
+from fourfold.cli.init import create_project
+from fourfold.cli.main import main
+from fourfold.tasks.git import git
+from PIL import Image
+from ruamel.yaml import YAML
+
+from fourfold.data.ingestion import ingest
+from fourfold.params.adding import pipeline_lines, with_pipeline
+from fourfold.params.loading import load_params
+
+RANDOM = np.random.default_rng(0)
+TABLE = {"id": range(40), "size": RANDOM.random(40), "Left": ["yes", "no"] * 20}
+SENTENCES = [f"this is the message with the number {i} in it" for i in range(40)]
+
+
+@pytest.fixture(scope="module")
+def empty_project(tmp_path_factory):
+    create_project(root := tmp_path_factory.mktemp("empty"), "empty")
+    return root
+
+
+@pytest.fixture
+def root(empty_project, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(empty_project, tmp_path / "project"))
+    for name in ("handlers", "propagate", "level"):  # which `main` sets
+        logger = logging.getLogger("fourfold")
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+    return tmp_path / "project"
+
+
+def add(name, path, *words):
+    return main(["add", name, "--data", str(path), *words])
+
+
+def files_for_git(root):
+    git(root, "add", "--all")
+    return git(root, "ls-files").splitlines()
+
+
+def test_a_file_from_elsewhere_goes_under_dvc_and_not_git(bench, root, capsys):
+    source = bench.write(TABLE, "My customers.csv")
+    assert add("churn", source, "--target", "left") == 0
+    assert "id    left out: identifies rows" in capsys.readouterr().out
+    pipeline = load_params(root).pipelines["churn"]
+    assert (pipeline.model.kind, pipeline.model.recipe) == ("ann", "tuned")
+    assert (pipeline.data.target, pipeline.data.positive) == ("Left", "yes")
+    assert (root / pipeline.data.path).read_bytes() == source.read_bytes()
+    assert [f for f in files_for_git(root) if "customers" in f] == [f"{pipeline.data.path}.dvc"]
+    by_hand = bench.ingest(source, target="Left")
+    assert ingest(root, pipeline.data, "table", {}, root / "out").schema == by_hand.schema
+
+    other = bench.write(TABLE | {"size": RANDOM.random(40)}, source.name)
+    assert add("second", other, "--target", "Left", "--model", "wide_deep") == 0
+    assert (root / pipeline.data.path).read_bytes() == source.read_bytes()
+    assert (
+        root / load_params(root).pipelines["second"].data.path
+    ).read_bytes() == other.read_bytes()
+
+
+def test_a_file_in_the_project_stays_where_it_is(bench, root):
+    shutil.copy(bench.write({"note": SENTENCES, "y": [0, 1] * 20}), root / "notes.csv")
+    assert add("notes", "notes.csv", "--target", "y", "--set", "split.seed=7") == 0
+    pipeline = load_params(root).pipelines["notes"]
+    assert (pipeline.data.path, pipeline.data.text) == ("notes.csv", ["note"])
+    assert (pipeline.model.kind, pipeline.split.seed) == ("rnn", 7)
+    assert "notes.csv" not in files_for_git(root)
+
+
+def test_a_table_of_images_brings_them_along(bench, root, tmp_path):
+    (pictures := tmp_path / "pictures").mkdir()
+    for index in range(20):
+        Image.new("RGB", (4, 4), (index, 0, 0)).save(pictures / f"{index}.png")
+    table = bench.write({"file": [pictures / f"{i}.png" for i in range(20)], "y": [0, 1] * 10})
+    assert add("pics", table, "--target", "y") == 0
+    shutil.rmtree(pictures)
+    pipeline = load_params(root).pipelines["pics"]
+    assert (pipeline.model.kind, pipeline.data.path) == ("cnn", "data/raw/pics")
+    dataset = ingest(root, pipeline.data, "image", {}, root / "out")
+    assert dataset.raw(np.arange(20))[:, 0, 0, 0].tolist() == list(range(20))
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "message"),
+    [
+        ("a", ["--target", "Lfet"], "Did you mean 'Left'"),
+        ("a", [], "--target COLUMN"),
+        ("a", ["--target", "Left", "--model", "cnn"], "column of image paths"),
+        ("a", ["--target", "Left", "--set", "split.tset=0.3"], "Did you mean 'test'"),
+        ("9 lives", ["--target", "Left"], "no valid name"),
+    ],
+)
+def test_a_refusal_changes_nothing(bench, root, capsys, name, words, message):
+    assert add(name, bench.write(TABLE), *words) == 1
+    assert message in capsys.readouterr().err
+    assert git(root, "status", "--porcelain") == ""
+    assert not list((root / "data" / "raw").glob("*"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# mine\npipelines: {}  # none yet\n",
+        "x-note: 1e-6  # mine",
+        "pipelines:\n    old:  # mine\n        a: 'b'\n\n# Nightly\nschedules: {}\n",
+        "pipelines:\n# mine\n  old: {a: 1}\n  # about old\n",
+    ],
+)
+def test_the_users_lines_stay_as_typed(text):
+    data = {"path": "a b.csv", "target": 'odd: "name" #1', "drop": ["no", "1e3", "é"]}
+    result = with_pipeline(text, pipeline_lines("on", "ann", data, {"seed": 1}, {"path": "a\nb"}))
+    assert YAML(typ="safe").load(result)["pipelines"]["on"]["data"] == data
+    remaining = iter(result.splitlines())
+    assert all(line.replace(": {}  #", ":  #") in remaining for line in text.splitlines())
+
+
+def test_pipelines_in_braces_keep_their_comments():
+    lines = pipeline_lines("new", "cnn", {"path": "a"}, {}, {})
+    result = with_pipeline("# mine\npipelines: {old: {a: 1}}\n", lines)
+    assert result.startswith("# mine\n")
+    assert list(YAML(typ="safe").load(result)["pipelines"]) == ["old", "new"]
