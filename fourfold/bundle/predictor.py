@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from ..data.cells import CellError
 from ..data.dataset import Raw
@@ -59,6 +60,7 @@ class Predictor:
         if self.decision.has_intervals:
             others = ["prediction_low", "prediction_high"]
         self.columns = ["prediction", *others]
+        self._headers = {False: pd.Index(self.columns), True: pd.Index([*self.columns, REASONS])}
 
     def __repr__(self) -> str:
         return f"<Fourfold model {self.manifest.name!r} {self.manifest.id}>"
@@ -75,8 +77,10 @@ class Predictor:
         is_indexed = isinstance(data, pd.DataFrame) or (
             isinstance(data, pd.Series) and not self._is_one_row(data)
         )
-        index = data.index if is_indexed else pd.RangeIndex(count)
-        frame = pd.DataFrame(answers.columns, index=index, copy=False)
+        index = data.index.view() if is_indexed else pd.RangeIndex(count)
+        # The usual constructor inspects every column, which takes as long as predicting a row.
+        blocks = [(cells[None], np.array([n])) for n, cells in enumerate(answers.columns.values())]
+        frame = create_dataframe_from_blocks(blocks, index, self._headers[bool(explain)].view())
         frame.attrs["unseen"] = answers.unseen
         return frame
 

@@ -32,10 +32,10 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 # A spreadsheet runs a cell that starts with a sign, unless it is only a number. A leading
 # apostrophe makes it text. The first test is the cheap one, and spares most cells the others.
 _STAYING_TEXT = r"""
-    CASE WHEN unicode({cell}) NOT IN (9, 10, 13, 32, 43, 45, 61, 64, 65291, 65293, 65309, 65312)
-           OR NOT regexp_matches({cell}, '^\s*[=+\-@\x{{FF0B}}\x{{FF0D}}\x{{FF1D}}\x{{FF20}}]')
+    CASE WHEN {cell} >= '0' AND {cell} < '=' OR {cell} >= 'A' AND {cell} < chr(65291) THEN {cell}
+         WHEN NOT regexp_matches({cell}, '^\s*[=+\-@\x{{FF0B}}\x{{FF0D}}\x{{FF1D}}\x{{FF20}}]')
            OR regexp_full_match({cell}, ' *[+-][0-9.,%\p{{Sc}}\p{{Zs}}]*([eE][+-]?[0-9]+)?')
-         THEN {cell} ELSE '''' || {cell} END"""
+         THEN nullif({cell}, '') ELSE '''' || {cell} END"""
 
 
 def write_chunks(chunks: Chunks, target: Path) -> None:
@@ -75,8 +75,9 @@ class _Parts:
         for place, (title, dtype) in enumerate(chunk.dtypes.items()):
             cell = f"c{place}"
             if dtype.kind == "O":
-                cell = f"nullif({cell}::VARCHAR, '')"
-                cell = _STAYING_TEXT.format(cell=cell) if guarded else cell
+                cell = (_STAYING_TEXT if guarded else "nullif({cell}, '')").format(
+                    cell=f"{cell}::VARCHAR"
+                )
             alias = (str(title) or f"column_{place + 1}").replace('"', '""')
             cells.append(cell if guarded else f'{cell} AS "{alias}"')
         places = [f"c{place}" for place in range(len(cells))]

@@ -7,7 +7,6 @@ from typing import Any
 
 import streamlit as st
 
-from ...evaluation.wording import figure
 from .. import limits
 from .drawing import as_label
 
@@ -36,7 +35,7 @@ def _number(column: Column, label: str, typical: Any) -> float | None:
         typical, step, form, ends = round(typical), 1, "%d", f"{int(low):,} to {int(high):,}"
     else:
         step = 10.0 ** (math.floor(math.log10(min(high - low, 1e300) or 1)) - 1)
-        typical, form, ends = float(typical), "%.10g", f"{figure(low)} to {figure(high)}"
+        typical, form, ends = float(typical), "%.10g", f"{low:,.6g} to {high:,.6g}"
     value = st.number_input(
         f"{label} :gray[({ends})]",
         value=None,
