@@ -37,7 +37,7 @@ generated: .venv/.installed-dev  ## rewrite the files that follow from the code
 
 constraints: .venv/bin/uv  ## pin the newest versions that pyproject.toml allows
 	.venv/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
-		--upgrade --no-annotate --no-header --no-strip-markers -o constraints.txt
+		--upgrade --no-annotate --no-header -o constraints.txt
 
 .venv/bin/uv:
 	@test -n "$(PYTHON)" || { echo "Fourfold needs Python 3.11 to 3.14."; exit 1; }

@@ -73,16 +73,25 @@ def _print_messages() -> None:
     logger.handlers = [logging.StreamHandler(sys.stdout)]
 
 
+def _stems_from_a_full_disk(error: BaseException | None) -> bool:
+    """Cleaning up fails on a full disk too, so the cause may lie several errors back."""
+    if error is None:
+        return False
+    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    # SQLite, under DVC and Prefect, has no error number.
+    return is_full or "disk is full" in str(error) or _stems_from_a_full_disk(error.__context__)
+
+
 def _explain(error: Exception) -> str | None:
     """What to tell the user, unless the error is a fault in Fourfold that needs its traceback."""
+    if _stems_from_a_full_disk(error):
+        return "The disk is full. Free some space, and run this again."
     if isinstance(error, FourfoldError):
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory. Try a smaller network, batch or data set."
     if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("fourfold"):
         return f"This needs '{error.name}', which isn't installed. Install Fourfold in full."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space (`dvc gc -w` may help), and run this again."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return None

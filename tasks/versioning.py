@@ -12,15 +12,15 @@ from typing import Any, Literal
 
 import dvc.stage.run
 from dvc.exceptions import DownloadError, DvcException, NotDvcRepoError
-from dvc.lock import LockError
+from dvc.lock import LockError, make_lock
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
-from dvc.rwlock import RWLOCK_FILE, RWLockFileCorruptedError, rwlock
+from dvc.rwlock import RWLOCK_FILE, rwlock
 
 from fourfold.console import say
 from fourfold.errors import FourfoldError
 from fourfold.faults import PassingError
-from fourfold.files import replacing
+from fourfold.files import read_json, replacing
 from fourfold.paths import local_state
 
 from .fingerprint import refresh_pin
@@ -85,15 +85,22 @@ def claimed(root: Path) -> Iterator[None]:
         # The mark must equal the one that DVC makes for this process, or they block each other.
         mark = (repo.tmp_dir, repo.fs, " ".join(sys.argv), [], [repo.root_dir], hardlink)
 
+        def drop_broken_marks() -> None:
+            """A kill or a full disk can leave the file half written, which stops DVC for good."""
+            path = Path(repo.tmp_dir, RWLOCK_FILE)
+            with suppress(FileNotFoundError, LockError), make_lock(f"{path}.lock"):
+                try:
+                    read_json(path)
+                except ValueError:
+                    path.unlink()
+
         def take() -> None:
             # Between two stages `dvc repro` has no marks, but holds this lock.
             with repo.lock:
-                try:
-                    stack.enter_context(rwlock(*mark))
-                except RWLockFileCorruptedError:  # left by a kill or a full disk
-                    Path(repo.tmp_dir, RWLOCK_FILE).unlink()
-                    stack.enter_context(rwlock(*mark))
+                drop_broken_marks()
+                stack.enter_context(rwlock(*mark))
 
+        stack.callback(drop_broken_marks)
         when_free(take, LockError, holder)
         _restore_lock_file(root)
         yield
@@ -201,7 +208,7 @@ def pull(root: Path) -> None:
                 repo.fetch(sources)
             # Outputs that nobody pushed can be built again.
             with suppress(DownloadError):
-                repo.fetch(run_cache=True)
+                repo.fetch()
         for target in sources:
             try:
                 repo.checkout(target)
@@ -220,7 +227,7 @@ def _is_newer_than_its_pointer(stage: Any) -> bool:
 
 def push(root: Path) -> None:
     with _opened(root) as repo, _remote_faults("push to"):
-        say(f"Pushed {repo.push(run_cache=True):,} files to the DVC remote.")
+        say(f"Pushed {repo.push():,} files to the DVC remote.")
 
 
 @contextmanager

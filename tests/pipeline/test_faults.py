@@ -74,4 +74,5 @@ def test_a_full_disk_and_a_half_written_lock_file(project, suffer):
     suffer("kill", "record")
     for step in ("evaluate", "export", "release"):
         suffer("full", step)
+    shell(project, "dvc repro export@table")
     finish(project)

@@ -134,7 +134,7 @@ def test_a_second_clone_gets_releases_without_training(project, tmp_path):
 
     shell(project, "dvc remote add --default store ../remote")
     first = share()
-    shell(tmp_path, "git clone -q project clone")
+    shell(tmp_path, "git clone -q project clone && cd clone && dvc pull")
     with editing_params(project) as params:
         params["pipelines"]["table"]["evaluate"] = {"threshold": 0.01}
     assert share() != first
