@@ -22,6 +22,7 @@ from .stored import Baseline
 
 _MOST_CELLS = 60_000_000  # of the training rows' features, in memory at once
 _MOST_ANSWERS = 2_000_000  # training rows times outputs, which bounds the time
+_MOST_TABLE_ROWS = 500_000
 _MOST_TEXTS = 100_000
 _MOST_PIXELS, _MOST_COMPONENTS = 1024, 256
 
@@ -94,7 +95,7 @@ def _columns(problem: Problem, most_rows: int) -> _Design:
         dense = [sparse.csr_array(inputs["features"])] if "features" in inputs else []
         return sparse.hstack([*dense, one_hot], format="csr", dtype=np.float64)
 
-    rows = problem.training_rows(min(most_rows // 4, _MOST_CELLS // 3 // width))
+    rows = problem.training_rows(min(2 * most_rows, _MOST_TABLE_ROWS, _MOST_CELLS // 3 // width))
     inputs = "scaled numbers and one-hot categories"
     return _Design(
         "a linear model", inputs, rows, features(rows), features, width, (1, 10, 100, 0.1)

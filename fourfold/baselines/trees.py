@@ -13,17 +13,20 @@ from .stored import Baseline
 _MOST_ROWS = 1_000_000
 _MOST_CELLS = 30_000_000
 _MOST_CATEGORIES = 254  # and one for the rest: scikit-learn's limit
-# A tree costs about (rows + overhead) x columns, and this much in all takes about a minute.
-_WORK, _OVERHEAD_ROWS = 2e10, 15_000
-_USUAL_ROUNDS, _MOST_ROUNDS, _FEWEST_ROUNDS = 100, 1000, 20
+_MOST_ANSWERS = 10_000_000  # rows times outputs: every class has a gradient for every row
+# A tree's work is its rows times columns, and more for each leaf. This much is about a minute's.
+_WORK, _LEAF_ROWS, _LEAF_WORK = 5e9, 300, 20_000
+_USUAL_ROUNDS, _MOST_ROUNDS, _FEWEST_ROUNDS = 100, 1000, 10
 
 
 def boosted_trees(problem: Problem) -> Baseline:
     dataset = problem.dataset
     features = _features(problem, problem.training_rows(_MOST_CELLS // len(dataset.schema.columns)))
     width = features(problem.split.train[:1]).shape[1]
-    rows = problem.training_rows(min(_MOST_ROWS, _MOST_CELLS // width))
-    affordable = _WORK / ((len(rows) + _OVERHEAD_ROWS) * width * dataset.schema.outputs)
+    outputs = dataset.schema.outputs
+    rows = problem.training_rows(min(_MOST_ROWS, _MOST_CELLS // width, _MOST_ANSWERS // outputs))
+    leaves = 31 if outputs <= 10 else 8  # a round grows a tree for each class
+    affordable = _WORK / outputs / (len(rows) * width + leaves * (_LEAF_ROWS * width + _LEAF_WORK))
     steering = problem.steering_rows()
     most_rounds = _USUAL_ROUNDS if steering is None else _MOST_ROUNDS
     rounds = int(np.clip(affordable, _FEWEST_ROUNDS, most_rounds))
@@ -33,7 +36,8 @@ def boosted_trees(problem: Problem) -> Baseline:
     )
     model: Any = booster(
         max_iter=rounds,
-        learning_rate=0.1 if rounds >= _USUAL_ROUNDS else 0.3,
+        learning_rate=0.1 if rounds >= _USUAL_ROUNDS else 0.2,
+        max_leaf_nodes=leaves,
         min_samples_leaf=int(np.clip(len(rows) // 20, 1, 20)),
         l2_regularization=1.0,
         categorical_features=[kind == "category" for kind in kinds]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from .metrics import HIGHER_IS_BETTER, Answers, score_samples
-from .resampling import Samples, interval
+from .resampling import Z_95, Samples, interval
 from .wording import METRIC_NAMES, figure
 
 # With fewer rows the bootstrap finds differences that aren't there.
@@ -55,5 +55,9 @@ class Comparison:
 def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> Comparison:
     """Both are scored on the same resamples, so the luck of the rows cancels out."""
     ours, theirs = score_samples(metric, answers, samples), score_samples(metric, other, samples)
-    low, high = interval(ours - theirs) or (np.nan, np.nan)
+    gaps, low, high = ours - theirs, np.nan, np.nan
+    if ends := interval(gaps):
+        # Percentiles alone call a gap real that a few rows make. The normal interval doesn't.
+        reach = Z_95 * np.nanstd(gaps[1:])
+        low, high = float(min(ends[0], gaps[0] - reach)), float(max(ends[1], gaps[0] + reach))
     return Comparison(metric, len(answers.targets), float(ours[0]), float(theirs[0]), low, high)

@@ -10,6 +10,7 @@ import numpy as np
 
 RESAMPLES = 2000
 MOST_BLOCKS = 1000
+Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def interval(scores: np.ndarray) -> tuple[float, float] | None:
 
 def share_interval(hits: float, rows: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share. Unlike the bootstrap's, it has a width at 0 and 1."""
-    squared = 1.959964**2
+    squared = Z_95**2
     middle = (hits + squared / 2) / (rows + squared)
     reach = (squared * (hits * (rows - hits) / rows + squared / 4)) ** 0.5 / (rows + squared)
     return max(0.0, middle - reach), min(1.0, middle + reach)

@@ -53,6 +53,12 @@ def cautions(assessment: Assessment, summary: dict[str, Any]) -> list[str]:
     floor = compare(assessment.judge.metric, assessment.test, guesses, assessment.samples)
     if floor.outcome in ("ties", "loses"):
         found.append(f"The network is no better than a constant guess: {floor.evidence}.")
+    rows, fitted = summary["rows"]["train"], min(each.rows for each, _ in assessment.baselines)
+    if fitted < rows and summary["verdict"]["outcome"] == "wins":
+        found.append(
+            f"To bound its time, a baseline was fitted on only {fitted:,} of the {rows:,} "
+            "training rows. It might do better on them all."
+        )
     unchosen = [each for each in summary["classes"] if each["rows"] and not each["recall"]["value"]]
     if unchosen:
         others = f", nor of {len(unchosen) - 1:,} other classes" * (len(unchosen) > 1)

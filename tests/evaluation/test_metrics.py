@@ -111,3 +111,10 @@ def test_a_small_steady_lead_wins_because_the_rows_are_paired(metric):
 def test_few_rows_decide_nothing():
     better, worse = classified(20, 2, skill=9), classified(20, 2, skill=0)
     assert compare("roc_auc", better, worse, Samples.bootstrap(20)).outcome == "undecided"
+
+
+def test_one_row_does_not_make_a_verdict():
+    targets, ours = np.zeros(200), np.ones(200)
+    theirs = np.append(30, ours[1:] + 0.001)
+    answers = (Answers(targets, values, values) for values in (ours, theirs))
+    assert compare("mae", *answers, Samples.bootstrap(200)).outcome == "ties"
