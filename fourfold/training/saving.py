@@ -15,6 +15,7 @@ import onnx
 import tensorflow as tf
 
 from ..files import replacing
+from .onnx_recurrence import add_recurrence, head_of
 
 _OPSET = 18
 
@@ -45,17 +46,20 @@ def _steady_json(text: str) -> str:
 
 
 def save_onnx(model: keras.Model, path: Path) -> None:
+    head = head_of(model)
     signature = {
         name: tf.TensorSpec(tensor.shape, tensor.dtype, name=name)
-        for name, tensor in model.input.items()
+        for name, tensor in head.input.items()
     }
     with replacing(path) as draft:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            model.export(
+            head.export(
                 str(draft), "onnx", verbose=False, input_signature=[signature], opset_version=_OPSET
             )
         exported = onnx.load(draft)
-        names = {name: name for name in signature} | {exported.graph.output[0].name: "output"}
+        if head is not model:
+            add_recurrence(exported.graph, model)
+        names = {name: name for name in model.input} | {exported.graph.output[0].name: "output"}
         exported.graph.CopyFrom(_Renamer(names).graph(exported.graph))
         for value in (*exported.graph.input, *exported.graph.output):
             value.type.tensor_type.shape.dim[0].dim_param = "rows"
