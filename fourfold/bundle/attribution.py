@@ -6,7 +6,7 @@ every call and in any batch.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -17,23 +17,22 @@ _ORDERS = 4
 @dataclass(frozen=True)
 class Plan:
     kept: np.ndarray  # bool (variants, parts)
-    weights: np.ndarray  # (variants, parts)
+    weights: np.ndarray | None  # (variants, parts); None for the whole, then each part left out
 
     def effects(self, scores: np.ndarray) -> np.ndarray:
-        """From scores (..., variants) to effects (..., parts)."""
-        return scores @ self.weights
+        """From a score for each variant to an effect for each part."""
+        return scores[0] - scores[1:] if self.weights is None else scores @ self.weights
 
 
-@lru_cache(maxsize=64)
 def plan_for(parts: int) -> Plan:
     return _shapley(parts) if parts <= _MOST_SHAPLEY_PARTS else leave_one_out(parts)
 
 
 def leave_one_out(parts: int) -> Plan:
-    kept = np.vstack([np.ones(parts, bool), ~np.eye(parts, dtype=bool)])
-    return Plan(kept, np.vstack([np.ones(parts), -np.eye(parts)]))
+    return Plan(~np.eye(parts + 1, parts, -1, dtype=bool), None)
 
 
+@cache
 def _shapley(parts: int) -> Plan:
     """A part's mean effect as the parts are put back one by one, in several orders.
 

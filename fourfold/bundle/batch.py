@@ -46,7 +46,7 @@ def predict_file(
     observe: Callable[[Raw], None] | None = None,
 ) -> Summary:
     """Write each row of `source` with its prediction, in order. `observe` sees every row read."""
-    _check_places(source, target, predictor.manifest.folder)
+    _check_places(source, target, predictor)
     schema, summary = predictor.encoder.schema, Summary()
     pieces = read_pieces(source, schema)
     if explain:
@@ -77,7 +77,7 @@ def predict_file(
     return summary
 
 
-def _check_places(source: Path, target: Path, bundle: Path) -> None:
+def _check_places(source: Path, target: Path, predictor: Predictor) -> None:
     if not source.exists():
         raise FourfoldError(f"There is no file or folder '{source}'.")
     if target.is_dir():
@@ -85,12 +85,12 @@ def _check_places(source: Path, target: Path, bundle: Path) -> None:
     if target.exists() and target.samefile(source):
         raise FourfoldError(f"'{target}' is the input. Write the predictions to another file.")
     place = target.parent.resolve()
-    if place.is_relative_to(source.resolve()):
+    if predictor.encoder.schema.kind != "image" and place.is_relative_to(source.resolve()):
         raise FourfoldError(
             f"'{target}' is inside the input folder, where it could replace an input or be taken "
             "for one. Write the predictions somewhere else."
         )
-    if place.is_relative_to(bundle.resolve()) or target.name == MANIFEST:
+    if place.is_relative_to(predictor.manifest.folder.resolve()) or target.name == MANIFEST:
         raise FourfoldError(f"'{target}' would change a bundle. Write somewhere else.")
 
 

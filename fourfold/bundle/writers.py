@@ -1,9 +1,7 @@
 """Writing predictions chunk by chunk, in the format that the file's name asks for."""
 
 import glob
-import gzip
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -50,6 +48,9 @@ def write_chunks(chunks: Chunks, target: Path) -> None:
             engine.execute("SET enable_progress_bar = false")
             write(_Parts(engine, Path(scratch)), chunks, draft)
     except (OSError, duckdb.IOException) as error:
+        file = getattr(error, "filename", None)
+        if file and ".partial-" not in str(file) and not target.is_relative_to(file):
+            raise  # the chunks' own source is at fault
         reason = getattr(error, "strerror", None) or error
         raise FourfoldError(
             f"Can't write {target}: {reason}. Choose another place, or make room there."
@@ -100,18 +101,13 @@ def _typed(chunk: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_delimited(
-    parts: _Parts,
-    chunks: Chunks,
-    draft: Path,
-    *,
-    separator: str,
-    open_file: Callable[[Path, str], Any] = open,
+    parts: _Parts, chunks: Chunks, draft: Path, *, separator: str = ",", compression: str = "none"
 ) -> None:
-    options = f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
-    with open_file(draft, "wb") as file:
+    options = f"FORMAT csv, HEADER false, DELIMITER '{separator}', COMPRESSION '{compression}'"
+    with draft.open("wb") as file:
         for chunk in _after_header(chunks):
-            with parts.write(chunk, options, guarded=True).open("rb") as part:
-                shutil.copyfileobj(part, file)
+            # Gzip files end to end are a gzip file too.
+            file.write(parts.write(chunk, options, guarded=True).read_bytes())
 
 
 def _after_header(chunks: Chunks) -> Iterator[pd.DataFrame]:
@@ -185,10 +181,8 @@ def _too_big_for_a_sheet(limit: str) -> FourfoldError:
 
 
 _WRITERS: dict[str, Callable[[_Parts, Chunks, Path], None]] = {
-    ".csv": partial(_write_delimited, separator=","),
-    ".csv.gz": partial(
-        _write_delimited, separator=",", open_file=partial(gzip.open, compresslevel=3)
-    ),
+    ".csv": _write_delimited,
+    ".csv.gz": partial(_write_delimited, compression="gzip"),
     ".tsv": partial(_write_delimited, separator="\t"),
     ".jsonl": _write_json_lines,
     ".json": _write_json,

@@ -31,7 +31,7 @@ def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> Fast
     )
 
     def answer(question: Question, explain: bool) -> Response:
-        question.check_size(schema.kind, explain=explain)
+        question.check_size(schema, explain=explain)
         try:
             answers = predictor.answer(question.data, explain=explain)
         except FourfoldError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import io
 import json
 from collections import Counter
 from collections.abc import AsyncGenerator
@@ -12,6 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from ..data.images import _opened
 from ..data.schema import Schema
 from ..errors import FourfoldError
 from . import limits
@@ -24,14 +26,19 @@ _SHAPE = 'Send {"rows": [{"COLUMN": VALUE, ...}, ...]}.'
 _SWITCH = {"true": True, "1": True, "false": False, "0": False}
 
 
+def count_pixels(content: bytes) -> int:
+    with _opened(io.BytesIO(content), "The image") as image:
+        return image.width * image.height
+
+
 @dataclass(frozen=True)
 class Question:
-    data: list[dict[str, Any]] | list[bytes]
+    data: list[Any]  # records, or images' bytes
     list_field: str = "rows"
     item_field: str | None = None
 
-    def check_size(self, kind: str, *, explain: bool) -> None:
-        most = (limits.EXPLAINED_ROWS if explain else limits.ROWS)[kind]
+    def check_size(self, schema: Schema, *, explain: bool) -> None:
+        most = limits.most_rows(schema, explain=explain)
         if len(self.data) > most:
             raise Refusal(
                 413,
@@ -39,6 +46,25 @@ class Question:
                 f"{most:,}{' with explain' if explain else ''}. Send them in several requests.",
                 field=self.list_field,
             )
+        if schema.kind == "image":
+            self._check_pixels()
+
+    def _check_pixels(self) -> None:
+        """From the headers alone: a small file can unpack into a huge picture."""
+        total = 0
+        for row, content in enumerate(self.data):
+            try:
+                total += (pixels := count_pixels(content))
+            except FourfoldError as error:
+                raise Refusal(422, str(error), field=self.item_field, row=row) from None
+            if pixels > limits.IMAGE_PIXELS or total > limits.REQUEST_PIXELS:
+                raise Refusal(
+                    413,
+                    f"The server takes {limits.IMAGE_PIXELS:,} pixels in an image, and "
+                    f"{limits.REQUEST_PIXELS:,} in a request. Scale the images down.",
+                    field=self.item_field,
+                    row=row,
+                )
 
     def refusal(self, error: FourfoldError) -> Refusal:
         field = self.item_field or getattr(error, "field", None) or self.list_field
@@ -85,7 +111,7 @@ def read_json_question(body: bytes, schema: Schema) -> Question:
         images = [_image_of(row, number) for number, row in enumerate(rows)]
         return Question(images, item_field=IMAGE_FIELD)
     if len(body) > limits.CELL_CHARACTERS:
-        _check_cell_lengths(rows, [column.name for column in schema.columns])
+        _check_cell_lengths(rows)
     return Question(rows)
 
 
@@ -120,10 +146,10 @@ def _rows_of(content: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def _check_cell_lengths(rows: list[dict[str, Any]], names: list[str]) -> None:
+def _check_cell_lengths(rows: list[dict[str, Any]]) -> None:
     for number, row in enumerate(rows):
-        for name in names:
-            if isinstance(cell := row.get(name), str) and len(cell) > limits.CELL_CHARACTERS:
+        for name, cell in row.items():
+            if isinstance(cell, str) and len(cell) > limits.CELL_CHARACTERS:
                 raise Refusal(
                     413,
                     f"{name!r} in rows[{number}] has {len(cell):,} characters, and the server "

@@ -40,8 +40,10 @@ def facts(predictor: Predictor) -> Json:
         "limits": {
             "body_bytes": limits.BODY_BYTES,
             "cell_characters": limits.CELL_CHARACTERS,
+            "image_pixels": limits.IMAGE_PIXELS,
+            "request_pixels": limits.REQUEST_PIXELS,
             "rows": limits.ROWS[schema.kind],
-            "explained_rows": limits.EXPLAINED_ROWS[schema.kind],
+            "explained_rows": limits.most_rows(schema, explain=True),
         },
     }
 

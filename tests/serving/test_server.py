@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import socket
@@ -9,6 +10,7 @@ from threading import Event
 
 import httpx
 import pytest
+from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from served import (
     FAMILIES,
@@ -105,6 +107,14 @@ def test_images_are_uploaded(server, model):
     assert (refusal["field"], refusal["row"]) == ("files", 1)
     assert upload(*[b""] * (limits.ROWS["image"] + 1)).json()["field"] == "files"
     assert server("images").post("/predict/images", json={}).status_code == 415
+
+
+def test_a_small_file_of_a_huge_picture_is_refused(server):
+    for side, count, row in [(8400, 1, 0), (8000, 9, 7)]:
+        Image.new("1", (side, side)).save(file := io.BytesIO(), "PNG")
+        files = [("files", ("huge.png", file.getvalue()))] * count
+        response = server("images").post("/predict/images", files=files)
+        assert (response.status_code, response.json()["row"]) == (413, row)
 
 
 def test_a_path_or_address_in_a_request_is_never_opened(server, tmp_path):
