@@ -35,9 +35,10 @@ lint: .venv/.installed-dev
 generated: .venv/.installed-dev  ## rewrite the files that follow from the code
 	$(IN_VENV) python tests/pipeline/generated_files.py
 
+# TensorFlow needs a different h5py on each Python, which one resolution can't see.
 constraints: .venv/bin/uv  ## pin the newest versions that pyproject.toml allows
 	.venv/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
-		--upgrade --no-annotate --no-header -o constraints.txt
+		--upgrade --no-annotate --no-header --no-emit-package h5py -o constraints.txt
 
 .venv/bin/uv:
 	@test -n "$(PYTHON)" || { echo "Fourfold needs Python 3.11 to 3.14."; exit 1; }
