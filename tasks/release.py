@@ -1,6 +1,7 @@
 """Gate the latest build, and release it if it passes. The caller holds the project lock."""
 
 import shutil
+import textwrap
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -146,7 +147,7 @@ def _verdict(
     headline: str, ruling: Ruling, number: int | None, *, released: bool = False, held: bool = False
 ) -> Verdict:
     say(f"{headline} {ruling.reason}")
-    quoted = markdown_block(ruling.reason)
+    quoted = markdown_block(textwrap.fill(ruling.reason, 70))
     rows = [
         [other, comparison.outcome, capitalised(comparison.evidence)]
         for other, comparison in ruling.comparisons.items()

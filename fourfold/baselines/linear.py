@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
@@ -23,6 +23,7 @@ from .stored import Baseline
 _MOST_CELLS = 60_000_000  # of the training rows' features, in memory at once
 _MOST_ANSWERS = 2_000_000  # training rows times outputs, which bounds the time
 _MOST_TABLE_ROWS = 500_000
+_MOST_LEFT_OUT = 2_000  # rows for which leave-one-out ridge regression is quick
 _MOST_TEXTS = 100_000
 _MOST_PIXELS, _MOST_COMPONENTS = 1024, 256
 
@@ -43,7 +44,9 @@ def linear_model(problem: Problem) -> Baseline:
     design = _DESIGNS[dataset.schema.kind](problem, _MOST_ANSWERS // dataset.schema.outputs)
     targets, steering = dataset.targets[design.rows], problem.steering_rows()
     is_text = dataset.schema.kind == "text"
-    if problem.is_regression:
+    if problem.is_regression and steering is None and len(targets) <= _MOST_LEFT_OUT:
+        models = iter([RidgeCV(np.logspace(-2, 3, 11)).fit(design.training, targets)])
+    elif problem.is_regression:
         # TF-IDF rows have unit length, and need a firmer hand under a squared loss.
         penalties = (1.0, 0.3, 3.0) if is_text else design.penalties
         models = (Ridge(alpha=each).fit(design.training, targets) for each in penalties)

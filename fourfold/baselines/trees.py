@@ -25,7 +25,8 @@ def boosted_trees(problem: Problem) -> Baseline:
     width = features(problem.split.train[:1]).shape[1]
     outputs = dataset.schema.outputs
     rows = problem.training_rows(min(_MOST_ROWS, _MOST_CELLS // width, _MOST_ANSWERS // outputs))
-    leaves = 31 if outputs <= 10 else 8  # a round grows a tree for each class
+    # Large trees learn a small table's noise, and a round grows a tree for each class.
+    leaves = int(np.clip(len(rows) // 100, 4, 31 if outputs <= 10 else 8))
     affordable = _WORK / outputs / (len(rows) * width + leaves * (_LEAF_ROWS * width + _LEAF_WORK))
     steering = problem.steering_rows()
     most_rounds = _USUAL_ROUNDS if steering is None else _MOST_ROUNDS

@@ -58,6 +58,7 @@ def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> 
     gaps, low, high = ours - theirs, np.nan, np.nan
     if ends := interval(gaps):
         # Percentiles alone call a gap real that a few rows make. The normal interval doesn't.
-        reach = Z_95 * np.nanstd(gaps[1:])
-        low, high = float(min(ends[0], gaps[0] - reach)), float(max(ends[1], gaps[0] + reach))
+        gap, reach = float(gaps[0]), Z_95 * float(np.nanstd(gaps[1:]))
+        low = min(ends[0], gap - reach) if gap > 0 else ends[0]
+        high = max(ends[1], gap + reach) if gap < 0 else ends[1]
     return Comparison(metric, len(answers.targets), float(ours[0]), float(theirs[0]), low, high)

@@ -5,6 +5,7 @@ resample is a count for each block, so a thousand resamples cost little more tha
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,14 +29,11 @@ class Samples:
     @classmethod
     def bootstrap(cls, rows: int, groups: np.ndarray | None = None) -> "Samples":
         """Rows of one group aren't independent, so they are drawn together."""
-        random = np.random.default_rng(0)
         units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         unit_count = int(units.max()) + 1
         size = min(unit_count, MOST_BLOCKS)
-        blocks = (random.permutation(unit_count) % size)[units]
-        draws = random.integers(size, size=(RESAMPLES, size)) + size * np.arange(RESAMPLES)[:, None]
-        counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
-        return cls(blocks, np.vstack([np.ones(size), counts]), groups is None)
+        blocks = (np.random.default_rng(0).permutation(unit_count) % size)[units]
+        return cls(blocks, _drawn_counts(size), groups is None)
 
     def take(self, rows: np.ndarray) -> "Samples":
         return replace(self, blocks=self.blocks[rows])
@@ -51,6 +49,12 @@ class Samples:
         """The same sum, or the number of rows, for each label: (samples, count)."""
         cells = np.bincount(self.blocks * count + labels, values, self.counts.shape[1] * count)
         return self.counts @ cells.reshape(-1, count)
+
+
+@lru_cache(maxsize=2)
+def _drawn_counts(blocks: int) -> np.ndarray:
+    draws = np.random.default_rng(1).integers(blocks, size=(RESAMPLES, blocks))
+    return np.array([np.ones(blocks), *(np.bincount(draw, minlength=blocks) for draw in draws)])
 
 
 def interval(scores: np.ndarray) -> tuple[float, float] | None:

@@ -67,10 +67,15 @@ def _scores(summary: dict[str, Any]) -> list[list[str]]:
         [
             METRIC_NAMES[metric],
             _with_interval(estimate),
-            *(figure(each["test"][metric]["value"]) for each in baselines),
+            *(figure(each["test"][metric]["value"], like=_scale(metric)) for each in baselines),
         ]
         for metric, estimate in summary["test"].items()
     ]
+
+
+def _scale(metric: str) -> float | None:
+    """A constant guess's R² is next to 0, and its further decimals are noise."""
+    return 1 if metric == "r2" else None
 
 
 def _with_interval(estimate: dict[str, Any]) -> str:

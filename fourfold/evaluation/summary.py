@@ -62,6 +62,7 @@ def chief_metrics(assessment: Assessment, summary: Json, parameter_count: int) -
     """The content of `metrics.json`. A score that the rows give no value is left out."""
     judge = assessment.judge
     chief = [name for name in judge.metrics if name in (*_CHIEF_METRICS, judge.metric)]
+    compared = ("accuracy", "roc_auc", "rmse", judge.metric)
 
     def values(estimates: Json, names: Any) -> Json:
         return {
@@ -76,7 +77,7 @@ def chief_metrics(assessment: Assessment, summary: Json, parameter_count: int) -
         "test": values(summary["test"], judge.metrics),
         "validation": values(validation, checked),
         "baselines": {
-            name: values(baseline["test"], [metric for metric in chief if metric != "mse"])
+            name: values(baseline["test"], [metric for metric in chief if metric in compared])
             for name, baseline in summary["baselines"].items()
         },
     }

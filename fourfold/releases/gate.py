@@ -69,7 +69,7 @@ class Gate:
             reason = f"{_AGAINST_CONSTANT[floor.outcome]}: {floor.evidence}."
             return Ruling(floor.outcome == "wins", reason, comparisons)
         try:
-            contest = self._contest(answers, incumbent)
+            contest = self._contest(answers, guesses, incumbent)
         except FourfoldError as error:
             reason = f"It can't be compared with release {incumbent.number}. {error}"
             return Ruling(False, reason, comparisons)
@@ -79,7 +79,7 @@ class Gate:
         comparisons[f"release {incumbent.number}"] = contest
         return Ruling(contest.outcome == "wins", reason, comparisons)
 
-    def _contest(self, answers: Answers, incumbent: Incumbent) -> Comparison:
+    def _contest(self, answers: Answers, guesses: Answers, incumbent: Incumbent) -> Comparison:
         dataset, test = self.dataset, self.split.test
         encoder = incumbent.predictor.encoder
         then, now = encoder.schema, dataset.schema
@@ -90,14 +90,25 @@ class Gate:
         self._check_labels(hashes, incumbent)
 
         ours = KnownRows.of(dataset, self.split)
-        seen = incumbent.known.trained_on(hashes) | ours.trained_on(dataset.row_hashes[test])
+        seen = incumbent.known.trained_on(hashes)
+        for known in (incumbent.known, ours):  # these also number rows that repeat by nature
+            seen |= known.trained_on(dataset.row_hashes[test])
         if then.image != now.image:  # resized pixels hash anew, so go by the files' names
             seen |= incumbent.known.trained_on(ours.rows["source"][test], "source")
         fair = np.flatnonzero(~seen)
         if not len(fair):
             raise FourfoldError("One of the two was trained on every one of the test rows.")
         theirs = self._answers(incumbent.predictor).take(fair)
-        return compare(self.judge.metric, answers.take(fair), theirs, resample(dataset, test[fair]))
+        samples = resample(dataset, test[fair])
+        if (
+            now.classes
+            and compare("roc_auc", theirs, guesses.take(fair), samples).outcome == "loses"
+        ):
+            raise FourfoldError(
+                "That model ranks the new test rows backwards, as if the classes had been "
+                "swapped. Check the labels."
+            )
+        return compare(self.judge.metric, answers.take(fair), theirs, samples)
 
     def _check_labels(self, hashes: np.ndarray, incumbent: Incumbent) -> None:
         targets = self.dataset.targets[self.split.test]

@@ -83,6 +83,7 @@ def _template() -> Any:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
+        optimized=False,  # it would take longer than the one rendering that it speeds
     )
     environment.filters.update(
         figure=figure, capitalised=capitalised, short=shortened, count="{:,}".format

@@ -77,7 +77,7 @@ def test_the_command_prints_the_results_and_opens_the_page(trained_project, monk
 
 
 def test_labels_that_are_noise_are_called_no_better_than_a_guess(tmp_path):
-    frame = customers(600).assign(left=np.random.default_rng(1).choice(["yes", "no"], 600))
+    frame = pd.concat([customers(300).assign(left=label) for label in ("yes", "no")])
     paths = build(tmp_path, frame, split={"validation": 0})
     assert "no better than a constant guess" in paths.report.read_text()
     assert read_json(paths.metrics)["validation"] == {}

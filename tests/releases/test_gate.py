@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from small_pipelines import build, customers
 
@@ -55,8 +56,8 @@ def test_a_better_model_passes_on_rows_that_neither_trained_on(good, weak):
     assert found.comparisons["release 1"].rows == len(both) < 100
 
 
-def test_a_worse_model_is_held_back(good, tmp_path):
-    found = ruling(build(tmp_path, ROWS, train={"epochs": 1, "learning_rate": 0.002}), good)
+def test_a_worse_model_is_held_back(good, weak):
+    found = gate_of(good).rule(fourfold.load(weak.bundle), released(good))
     assert not found.passes
     assert found.reason.startswith("It is worse than release 1")
 
@@ -67,8 +68,9 @@ def test_a_tie_keeps_the_release_whichever_class_is_the_positive_one(good, tmp_p
     assert found.reason.startswith("It ties with release 1")
 
 
-def test_shuffled_labels_are_no_better_than_a_constant(tmp_path):
-    found = ruling(build(tmp_path, ROWS.assign(left=np.roll(ROWS["left"], 7))))
+def test_labels_that_say_nothing_are_no_better_than_a_constant(tmp_path):
+    both_ways = pd.concat([ROWS[:300].assign(left=label) for label in ("yes", "no")])
+    found = ruling(build(tmp_path, both_ways))
     assert not found.passes
     assert "no better than a constant" in found.reason
 
@@ -78,6 +80,13 @@ def test_swapped_labels_are_held_back_although_they_win_on_their_own_test(good, 
     assert found.comparisons["a constant guess"].outcome == "wins"
     assert not found.passes
     assert "100% have another target value" in found.reason
+
+
+def test_swapped_labels_are_noticed_in_rows_that_are_all_new(good, tmp_path):
+    swapped = customers(400, seed=2).replace({"yes": "no", "no": "yes"})
+    found = ruling(build(tmp_path, swapped), good)
+    assert not found.passes
+    assert "backwards" in found.reason
 
 
 def test_a_model_that_learns_a_new_class_passes(good, tmp_path):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -30,7 +31,7 @@ def watch(event, details):
     if path.startswith({root!r}):
         raise PermissionError(path)
     if path.endswith("/out.csv") and details[1] == "r":
-        print("scored here", flush=True)
+        print(path, flush=True)
 
 sys.addaudithook(watch)
 """
@@ -154,7 +155,7 @@ def test_dask_workers_that_see_no_file_give_the_same_predictions(
         monkeypatch.setenv("FOURFOLD_DASK_SCHEDULER", address)
         with pytest.raises(FourfoldError, match=r"broken\.csv.*age"):
             run(root, inbox)
-    assert (tmp_path / "log").read_text().count("scored here") == 3
+    assert len(set(re.findall(r"tmp\w+/out\.csv", (tmp_path / "log").read_text()))) == 3
     assert records(inbox) == records(here)
     for name in written(here):
         assert (inbox.outputs / name).read_bytes() == (here.outputs / name).read_bytes()
