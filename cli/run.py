@@ -1,5 +1,6 @@
 """`fourfold run`: the Prefect driver."""
 
+import logging
 import os
 from argparse import ArgumentParser, Namespace
 
@@ -41,3 +42,4 @@ def hide_prefect_console() -> None:
     """Call before Prefect is imported. The steps speak for themselves, and the UI has the rest."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # or each line that a lost server misses prints an error

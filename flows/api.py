@@ -68,7 +68,7 @@ def _reporting() -> Iterator[None]:
 
     try:
         yield
-    except httpx.TransportError:
+    except httpx.HTTPError:
         raise FourfoldError(
             f"The Prefect server at {_address()} stopped answering. "
             "The steps that finished are saved, so run again to go on."

@@ -1,8 +1,8 @@
 """Recording a stage of `dvc repro` on a Prefect server."""
 
-from functools import partial
 from pathlib import Path
 
+import httpx
 from prefect import flow
 
 from fourfold.console import say
@@ -13,15 +13,21 @@ from .logs import log_to_prefect
 from .steps import as_task
 
 
-@flow(name="stage", flow_run_name="{step}@{name}", persist_result=False)
-def stage_flow(root: str, step: str, name: str) -> None:
-    with log_to_prefect():
-        as_task(f"{step}@{name}", partial(run_stage, Path(root), step, name))
-
-
 def record_stage(root: Path, step: str, name: str) -> None:
-    if problem := unreachable():
-        say(f"{problem} This stage runs unrecorded.")
+    """The stage runs once, and succeeds or fails by itself, whatever becomes of the server."""
+    finished = []
+
+    @flow(name="stage", flow_run_name=f"{step}@{name}", persist_result=False)
+    def stage_flow() -> None:
+        with log_to_prefect():
+            as_task(f"{step}@{name}", lambda: finished.append(run_stage(root, step, name)))
+
+    problem = unreachable()
+    if not problem:
+        try:
+            return stage_flow()
+        except httpx.HTTPError:
+            problem = "The Prefect server stopped answering."
+    say(f"{problem} This stage goes unrecorded there.")
+    if not finished:
         run_stage(root, step, name)
-    else:
-        stage_flow(str(root), step, name)

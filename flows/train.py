@@ -9,6 +9,7 @@ from fourfold.evaluation.results import summary_markdown
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.paths import PipelinePaths
 
+from ..tasks.graph import RESULTS
 from ..tasks.lock import project_lock
 from ..tasks.runner import closing_table
 from ..tasks.versioning import stages_of
@@ -28,12 +29,10 @@ def build(root: Path, names: list[str], *, force: bool = False) -> None:
     chosen = chosen_pipelines(load_params(root), names)
     with stages_of(root, names) as stages:
         for stage in stages:
-            if stage.name != "results":
+            if stage.name == RESULTS:
+                stage.reproduce(lambda *_: None)  # the table follows, even if nothing has changed
+            else:
                 reproduce(stage, force=force)
-        say(closing_table(root, chosen))
-        # That was this stage's whole work.
-        for stage in stages:
-            if stage.name == "results":
-                stage.reproduce(lambda *_: None)
+    say(closing_table(root, chosen))
     for name in chosen:
         publish("results", name, summary_markdown(PipelinePaths(root, name)))

@@ -58,17 +58,17 @@ def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
             f"is '{as_written}', which holds Fourfold's own outputs too. "
             "Give the data a folder of its own, such as data/raw/NAME.",
         )
-    if data.exists():
-        if is_unversioned(paths.root, data):
-            from .versioning import track
-
-            # Otherwise `dvc exp run` would commit the data to git.
-            track(paths.root, data)
-            say(f"DVC now versions {as_written}, which keeps it out of git.")
+    if data.exists() and not is_unversioned(paths.root, data):
         return
-    from .versioning import is_output
+    from .versioning import is_output, track
 
-    if not is_output(paths.root, data):
+    if is_output(paths.root, data):
+        return
+    if data.exists():
+        # Otherwise `dvc exp run` would commit the data to git.
+        track(paths.root, data)
+        say(f"DVC now versions {as_written}, which keeps it out of git.")
+    else:
         nearby = sorted(path.name for path in data.parent.glob("[!.]*") if path.suffix != ".dvc")
         hint = suggestion(data.name, nearby) if nearby else "Paths start at the project's folder."
         if as_written.startswith("~") or "\\" in as_written:

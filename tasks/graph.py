@@ -28,6 +28,7 @@ STEPS = {
     "export": Step(("ingested", "split", "encoded", "network", "decision", "metrics"), ("bundle",)),
 }
 
+RESULTS = "results"  # the last stage, which only prints the closing table
 PIN = "fourfold.lock"
 
 

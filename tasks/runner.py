@@ -12,14 +12,14 @@ from fourfold.files import read_json, write_json
 from fourfold.paths import PARAMS, PipelinePaths, local_state
 
 from .fingerprint import fingerprints, refresh_pin, source_files
-from .graph import inputs_of
+from .graph import RESULTS, inputs_of
 from .machine import describe_machine
 from .waiting import file_lock
 
 
 def run_stage(root: Path, step: str, name: str = "") -> None:
     """`name` is a pipeline, or for `fetch` a data set. `results` has none."""
-    if step == "results":
+    if step == RESULTS:
         say(closing_table(root))
     elif step == "fetch":
         from .fetch import fetch

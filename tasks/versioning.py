@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import Any, Literal
 
 import dvc.stage.run
+import psutil
 from dvc.exceptions import DownloadError, DvcException, NotDvcRepoError
 from dvc.lock import LockError, make_lock
 from dvc.repo import Repo, lock_repo
-from dvc.repo.reproduce import collect_stages, get_active_graph, plan_repro
+from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.rwlock import RWLOCK_FILE, rwlock
 
 from fourfold.console import say
-from fourfold.errors import FourfoldError
+from fourfold.errors import FourfoldError, listing
 from fourfold.faults import PassingError
 from fourfold.files import read_json, replacing
 from fourfold.paths import local_state
 
 from .fingerprint import refresh_pin
+from .graph import RESULTS
 from .waiting import when_free
 
 Outcome = Literal["up to date", "restored from the cache", "done"]
@@ -47,26 +49,26 @@ def _opened(root: Path) -> Iterator[Any]:
 def initialise(root: Path) -> None:
     logging.getLogger("dvc").setLevel(logging.ERROR)
     if not (root / ".dvc").is_dir():
-        Repo.init(str(root), subdir=not (root / ".git").exists()).close()
+        Repo.init(str(root)).close()
     with _opened(root) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False, autostage=True)
 
 
 def track(root: Path, path: Path) -> None:
-    """`dvc add`."""
+    """`dvc add`, unless a stage writes the path."""
     with _opened(root) as repo:
-        if not _is_stage_output(repo, root / path):
+        if not any(out.stage.cmd for out in _outputs_over(repo, root / path)):
             repo.add(str(root / path))
 
 
-def _is_stage_output(repo: Any, path: Path) -> bool:
-    return any(out.stage.cmd and path.is_relative_to(out.fs_path) for out in repo.index.outs)
+def _outputs_over(repo: Any, path: Path) -> list[Any]:
+    return [out for out in repo.index.outs if path.is_relative_to(out.fs_path)]
 
 
 def is_output(root: Path, path: Path) -> bool:
     """Whether a stage writes this path, or `dvc pull` brings it."""
     with _opened(root) as repo:
-        return any(path.is_relative_to(out.fs_path) for out in repo.index.outs)
+        return bool(_outputs_over(repo, path))
 
 
 @contextmanager
@@ -85,25 +87,39 @@ def claimed(root: Path) -> Iterator[None]:
         # The mark must equal the one that DVC makes for this process, or they block each other.
         mark = (repo.tmp_dir, repo.fs, " ".join(sys.argv), [], [repo.root_dir], hardlink)
 
-        def drop_broken_marks() -> None:
-            """A kill or a full disk can leave the file half written, which stops DVC for good."""
-            path = Path(repo.tmp_dir, RWLOCK_FILE)
-            with suppress(FileNotFoundError, LockError), make_lock(f"{path}.lock"):
-                try:
-                    read_json(path)
-                except ValueError:
-                    path.unlink()
-
         def take() -> None:
             # Between two stages `dvc repro` has no marks, but holds this lock.
             with repo.lock:
-                drop_broken_marks()
+                _drop_dead_marks(repo.tmp_dir, hardlink)
                 stack.enter_context(rwlock(*mark))
 
-        stack.callback(drop_broken_marks)
+        stack.callback(_drop_dead_marks, repo.tmp_dir, hardlink)
         when_free(take, LockError, holder)
         _restore_lock_file(root)
         yield
+
+
+def _drop_dead_marks(folder: str, hardlink: bool) -> None:
+    """Clear what would stop DVC for good: a half-written file, or a process id now in other use."""
+    path = Path(folder, RWLOCK_FILE)
+    with suppress(FileNotFoundError, LockError), make_lock(f"{path}.lock", folder, False, hardlink):
+        try:
+            marks = read_json(path)
+        except ValueError:
+            marks = {}
+        readers = [mark for each in marks.get("read", {}).values() for mark in each]
+        owners = {mark["pid"] for mark in (*marks.get("write", {}).values(), *readers)}
+        if not any(_has_run_since(owner, path.stat().st_mtime) for owner in owners):
+            path.unlink()
+
+
+def _has_run_since(pid: int, moment: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        # The system gives start times only to within a second or so.
+        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < moment + 2
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _spare_lock_file(root: Path) -> Path:
@@ -168,12 +184,19 @@ class Stage:
 
 @contextmanager
 def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
-    """The stages that build these pipelines, in order. With no names, all in `dvc.yaml`."""
+    """The stages that build these pipelines, in order, then `results`. No names means all."""
     refresh_pin(root)
     with _opened(root) as repo:
         with lock_repo(repo):
-            targets = collect_stages(repo, [f"export@{name}" for name in names] or ["dvc.yaml"])
-            plan = plan_repro(get_active_graph(repo.index.graph), targets)
+            graph = get_active_graph(repo.index.graph)
+        known = {stage.addressing: stage for stage in graph if stage.cmd}
+        exports = [f"export@{name}" for name in names]
+        if missing := [name for name in exports if name not in known]:
+            raise FourfoldError(f"dvc.yaml has no stage {listing(missing)}.")
+        # One pipeline after another, where DVC's own order would mix them.
+        targets = exports or sorted(known, key=lambda name: not name.startswith("export@"))
+        needed = (stage for name in targets for stage in plan_repro(graph, [known[name]]))
+        plan = list(dict.fromkeys([*needed, *filter(None, [known.get(RESULTS)])]))
         # Every pipeline's settings are checked before any of them trains.
         plan.sort(key=lambda stage: not stage.addressing.startswith("configure@"))
         yield [Stage(root, repo, stage) for stage in plan]
@@ -181,7 +204,7 @@ def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
 
 def stale_stages(root: Path, *names: str) -> list[str]:
     with stages_of(root, list(names)) as stages:
-        return [stage.name for stage in stages if stage.is_stale()]
+        return [stage.name for stage in stages if stage.name != RESULTS and stage.is_stale()]
 
 
 def changed_inputs(root: Path, stage_name: str) -> list[Path]:

@@ -48,7 +48,7 @@ def main(fault, target):
             strike()
         running[0] = None
 
-    def run(root, step, name):
+    def run(root, step, name=""):
         print(f"Running {step}", flush=True)
         as_step(step, lambda: run_stage(root, step, name))
 

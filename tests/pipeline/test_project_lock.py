@@ -1,5 +1,7 @@
 """Two runs in one project never damage each other."""
 
+import json
+import os
 import subprocess
 import sys
 
@@ -28,6 +30,13 @@ def test_a_second_run_waits_for_the_first(project):
         assert second.stdout.readline().startswith(f"Waiting for `{sys.argv[0]}")
         assert second.poll() is None
     assert "Everything is up to date" in second.communicate()[0]
+
+
+def test_a_dead_runs_mark_holds_nothing_up_when_its_process_id_is_reused(project):
+    marks = project / ".dvc/tmp/rwlock"
+    marks.write_text(json.dumps({"write": {str(project): {"pid": os.getpid(), "cmd": "old run"}}}))
+    os.utime(marks, (0, 0))
+    assert "Waiting" not in shell(project, "fourfold run table")
 
 
 def test_a_run_waits_for_all_of_dvc_repro(project):

@@ -68,8 +68,12 @@ def scheduling(root):
 
 
 def listed(server, kind):
+    return post(server, f"{kind}/filter")
+
+
+def post(server, path):
     auth = tuple(server.password.split(":"))
-    answer = httpx.post(f"{server.url}/api/{kind}/filter", auth=auth, trust_env=False, timeout=60)
+    answer = httpx.post(f"{server.url}/api/{path}", json={}, auth=auth, trust_env=False, timeout=60)
     return answer.raise_for_status().json()
 
 
@@ -200,19 +204,25 @@ except Exception as error:
 """
 
 
-def test_retries_recorded_stages_and_a_server_that_goes_away(project):
+def test_scoring_retries_recorded_stages_and_a_server_that_goes_away(project):
     release(PipelinePaths(project, "table"))
     kept = digests(project / "data/raw"), digests(project / "releases")
     with editing_params(project) as params:
-        params["schedules"] = {"yearly": {"retrain": "table", "cron": "0 0 29 2 *"}}
+        params["schedules"] = {"inbox": {"score": "table", "inputs": "in", "cron": "0 0 29 2 *"}}
         params["pipelines"]["table"]["evaluate"] = {"threshold": 0.9}
 
     with scheduling(project) as (scheduler, server):
         env = os.environ | {
             "PREFECT_API_URL": f"{server.url}/api",
             "PREFECT_API_AUTH_STRING": server.password,
-            "PREFECT_CLIENT_MAX_RETRIES": "0",
+            "PREFECT_CLIENT_MAX_RETRIES": "2",
         }
+        (project / "in").mkdir()
+        os.utime(shutil.copy(project / "data/raw/table.csv", project / "in"), (0, 0))
+        (deployment,) = wait_for(lambda: listed(server, "deployments"), scheduler)
+        post(server, f"deployments/{deployment['id']}/create_flow_run")
+        wait_for(lambda: list(project.glob("scores/table/table*.csv")), scheduler)
+
         (project / "retries.py").write_text(RETRIES)
         assert "ended with FourfoldError('bad data')" in shell(
             project, "python retries.py", env=env
@@ -228,7 +238,8 @@ def test_retries_recorded_stages_and_a_server_that_goes_away(project):
             stderr=subprocess.STDOUT,
             text=True,
         )
-        assert "Running evaluate@table\n" in iter(run.stdout.readline, "")
+        first = run.stdout.readline()
+        assert first == "Running evaluate@table\n", first + run.stdout.read()
         run.send_signal(signal.SIGSTOP)
         try:
             scheduler.kill()
