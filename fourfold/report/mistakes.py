@@ -3,6 +3,7 @@
 import base64
 import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def worst_mistakes(assessment: Assessment, columns: list[str]) -> list[Mistake]:
     rows = assessment.split.test[worst]
     raw = dataset.raw(rows)
 
-    def written(answer: float) -> str:
+    def written(answer: Any) -> str:
         return shortened(classes[int(answer)], 40) if classes else figure(answer)
 
     return [
