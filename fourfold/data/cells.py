@@ -21,9 +21,10 @@ MISSING_AMOUNT = MISSING.union(
     ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
     ("0000-00-00", "0000-00-00 00:00:00"),
 )
-TRUTHS: dict[str, str] = dict.fromkeys(("true", "yes", "t", "y", "1"), "true") | dict.fromkeys(
-    ("false", "no", "f", "n", "0"), "false"
-)
+TRUTHS: dict[str, str] = {
+    **dict.fromkeys(("true", "yes", "t", "y", "1"), "true"),
+    **dict.fromkeys(("false", "no", "f", "n", "0"), "false"),
+}
 
 # Terminal colours, control characters, zero-width spaces and halves of surrogate pairs.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")

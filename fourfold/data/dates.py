@@ -15,7 +15,9 @@ _DAY = 86_400
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from the end of 1899
 _LAST_SERIAL = 110_000
 
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z| ?[-+][0-9:]+)?)?")
+_ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z| ?[-+][0-9:]+)?)?|[0-9]{8}T[0-9]{6}Z?"
+)
 _PLAIN_ISO = re.compile(r"(?:[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15})?)?")
 _TIME = r"(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?(?:z|utc|gmt))?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.\u5e74] ?(\d\d?)[-/.\u6708] ?(\d\d?)[.\u65e5]?{_TIME}")

@@ -31,8 +31,8 @@ def digest(content: bytes | str) -> int:
 
 def cell_hashes(cells: Cells) -> np.ndarray:
     if not isinstance(cells, np.ndarray):
-        keys = [" ".join(fold_letters(value or "").split()) for value in cells.values]
-        return cells.spread([digest(key) for key in keys], np.uint64)
+        texts = (fold_letters(value or "").encode(errors="replace") for value in cells.values)
+        return cells.spread([digest(text.translate(None, b" \t\r\n")) for text in texts], np.uint64)
     numbers = cells + 0.0  # a copy, with -0 as 0
     numbers[np.isnan(numbers)] = np.nan
     # Parsers round a long decimal's last bits differently.

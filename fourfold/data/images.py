@@ -79,6 +79,12 @@ def measure(source: Source) -> tuple[int, int, bool]:
         return height, width, image.mode in _GREY_MODES
 
 
+def count_pixels(content: bytes) -> int:
+    """From the header alone, so that a caller can refuse an image before it is decoded."""
+    with _opened(io.BytesIO(content), "The image") as image:
+        return image.width * image.height
+
+
 def load_image(content: bytes, shape: Shape, name: str = "The image") -> np.ndarray:
     with _opened(io.BytesIO(content), name) as image:
         side = 2 * max(shape[:2])

@@ -33,11 +33,11 @@ _LOOK_ALIKES = ["cp1250", "cp1257", "iso8859-2", "iso8859-13"]
 Steps = tuple[str, ...]
 
 TRAIN, VALIDATION, TEST = range(3)
-PARTS: dict[str, int] = (
-    dict.fromkeys(("train", "training"), TRAIN)
-    | dict.fromkeys(("validation", "valid", "val", "dev", "eval"), VALIDATION)
-    | dict.fromkeys(("test", "testing", "holdout"), TEST)
-)
+PARTS: dict[str, int] = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "eval"), VALIDATION),
+    **dict.fromkeys(("test", "testing", "holdout"), TEST),
+}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from .cells import fold_letters, visible
 
 _HIDDEN = re.compile(r"<(script|style)\b[^<>]{0,200}>[^<]*</\1>|<!--[^<>]*-->", re.I)
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]{0,9}(?:\s[^<>=]{0,100}=[^<>]{0,1000})?\s?/?>")
+_COMMON_MARKS = '.,!?:;"()-/*'
 _LONGEST_WORD = 40
 _LONG_NUMBER = 7
 # Scripts that don't put spaces between words. Each of their characters is a token.
@@ -25,7 +26,7 @@ def _token_pattern() -> Any:
 
 
 def pieces(text: str) -> list[str]:
-    """A text's stretches between spaces, without markup, and in one letter case.
+    """A text's stretches between spaces and common marks, without markup, and in one letter case.
 
     No token spans two pieces, so work on a piece can be kept and used again.
     """
@@ -33,16 +34,17 @@ def pieces(text: str) -> list[str]:
         text = html.unescape(re.sub(r"&#\w{9,}", " ", text))
     if "<" in text:
         text = _TAG.sub(" ", _HIDDEN.sub(" ", text))
-    return fold_letters(text).split()
+    text = fold_letters(text)
+    for mark in _COMMON_MARKS:  # set apart, they leave a third as many different pieces
+        if mark in text:
+            text = text.replace(mark, f" {mark} ")
+    return text.split()
 
 
 def piece_tokens(piece: str) -> list[str]:
     """Words, and each mark of punctuation or symbol. Phone numbers and the like are all alike."""
-    if piece.isascii() and len(piece) <= _LONGEST_WORD:  # most pieces, without the slow pattern
-        if piece.isalpha():
-            return [piece]
-        if (word := piece.rstrip('.,!?:;")')).isalpha():
-            return [word, *piece[len(word) :]]
+    if piece.isascii() and piece.isalpha() and len(piece) <= _LONGEST_WORD:
+        return [piece]
     if not piece.isprintable():
         piece = fold_letters(visible(piece))
     tokens = _token_pattern().findall(piece)

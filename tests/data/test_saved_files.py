@@ -109,6 +109,7 @@ SAVED = {
     "times.csv": dated("%Y/%m/%d 12:00:00 AM"),
     "zones.csv": dated("%Y-%m-%d 02:00:00 +0200"),
     "digits.csv": dated("%Y%m%d"),
+    "compact.csv": dated("%Y%m%dT000000"),
     "serials.csv": text({date: lambda day: (day - date(1899, 12, 30)).days}),
     "title.csv": "Customers; all, by age\n\nExported: today,,,,,\n" + text(),
     "sep-line.csv": "sep=;\n" + text(delimiter=";"),
@@ -269,6 +270,20 @@ def test_a_damaged_file_is_refused_with_its_line(bench, name):
     content, message = REFUSED[name]
     with pytest.raises(FourfoldError, match=message):
         bench.ingest(bench.write(content, name))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", with_line(7, ",,,,,")),
+        ("a.xlsx", workbook({"A": [HEADER, ROWS[0], [], *ROWS[2:]]})),
+    ],
+)
+def test_prediction_says_that_it_skipped_an_empty_row(bench, clean, monkeypatch, name, content):
+    said = []
+    monkeypatch.setattr("fourfold.data.tables.say", said.append)
+    assert len(clean.read_file(bench.write(content, name))) == len(ROWS) - 1
+    assert said == [f"{name}: skipped 1 row(s) in which every cell is empty."]
 
 
 def test_prediction_names_the_line_of_a_bad_cell(bench, clean):

@@ -22,8 +22,9 @@ _USUAL_VOCABULARY = 30_000
 _USUAL_LENGTH = 400
 _SHORT_TEXT_WORDS = 60
 _MOST_NGRAMS = 8192
-_MEMO_PIECES = 300_000
+_MEMO_PIECES = 250_000
 _BETWEEN_COLUMNS = " \u00b6 "
+_ZERO, _ONE = np.zeros(1, np.uint32), np.uint32(1)
 _PAIR, _SCATTER = np.uint32(0x85EBCA6B), np.uint32(0x9E3779B1)
 
 
@@ -80,6 +81,7 @@ class TextEncoder(ColumnarEncoder):
         )
         self._characters = _Memo(_character_hashes)
         bits = state["ngram_bits"]
+        self._shift = np.uint32(32 - bits)
         self.sizes: dict[str, Any] = {
             "vocabulary": len(ids) + _RESERVED,
             "ngram_ids": 1 << bits if bits else 0,
@@ -110,7 +112,7 @@ class TextEncoder(ColumnarEncoder):
             most = min(21, 24 - (dataset.schema.outputs - 1).bit_length())
             state["ngram_bits"] = min(max(expected.bit_length(), 12), most)
         trial = TextEncoder(dataset.schema, state)
-        sample = _texts(dataset.typed(rows[:: len(rows) // 1500 + 1]))
+        sample = _texts(dataset.typed(rows[:: len(rows) // 1000 + 1]))
         sizes = [[len(ids) for ids in trial._encode_one(text)] for text in sample]
         length, ngrams = np.quantile(sizes, 0.99, axis=0).tolist()
         return state | {
@@ -124,14 +126,16 @@ class TextEncoder(ColumnarEncoder):
         tokens, hashes = pairs[0::2][-state["max_length"] :], pairs[1::2]
         if not state["ngram_bits"]:
             return tokens, tokens[:0]
-        grams = [hashes, hashes[:-1] * _PAIR + (hashes[1:] >> 1)]
+        # The 0 sorts first, and takes with it any n-gram whose id would be the padding's.
+        grams = [_ZERO, hashes, hashes[:-1] * _PAIR + (hashes[1:] >> _ONE)]
         if state["characters"]:
             grams.append(self._characters.values_of(parts))
-        ids = np.concatenate(grams) * _SCATTER >> 32 - state["ngram_bits"]
-        ids = np.sort(np.maximum(ids, 1))
-        ids = np.concatenate([ids[:1], ids[1:][ids[1:] != ids[:-1]]])
+        ids = np.concatenate(grams)
+        ids *= _SCATTER
+        ids >>= self._shift
+        ids.sort()
         # A text far longer than the rest keeps its lowest ids: an even sample of all of it.
-        return tokens, ids[: state["most_ngrams"]]
+        return tokens, ids[1:][ids[1:] != ids[:-1]][: state["most_ngrams"]]
 
     def encode(self, typed: Any) -> Inputs:
         encoded = [self._encode_one(text) for text in _texts(typed)]

@@ -12,7 +12,7 @@ from .. import limits
 from ..cells import find_name, fold
 from ..numbers import conventions_shown, read_number
 from ..schema import Schema
-from ..sources import Source, encoding_of, list_sources
+from ..sources import Source, check_size, encoding_of, list_sources
 from .delimited import BLOCK_CHARACTERS, open_lines, read_delimited
 from .json_rows import read_json_rows
 from .parquet import read_parquet
@@ -44,6 +44,8 @@ def table_sources(path: Path) -> list[Source]:
 
 
 def read_source(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
+    with source.open():  # which explains a file that can't be opened
+        check_size(source.size, source)
     read = FORMATS.get(source.suffix, read_delimited)
     chunks = read(source, reader)
     if read in (read_delimited, read_workbook):

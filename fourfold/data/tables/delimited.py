@@ -23,7 +23,7 @@ from .. import limits
 from ..frames import plain_numbers
 from ..sources import Source, check_size, encoding_of
 from .dialect import Dialect, find_dialect
-from .rows import HEAD_ROWS, Reader, find_header, to_frame
+from .rows import HEAD_ROWS, Reader, find_header, note_empty_rows, to_frame
 
 HEAD_CHARACTERS = 1 << 17
 BLOCK_CHARACTERS = 1 << 22
@@ -41,6 +41,7 @@ class Lines:
     def __init__(self, source: Source, text: io.TextIOWrapper) -> None:
         self.source = source
         self.count = 0
+        self.empty_rows = 0
         self._text = text
         self._characters = 0
 
@@ -109,6 +110,7 @@ def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
             if frame is None:
                 frame = _checked_frame(_parse(block, lines, dialect), shape, source.name)
             yield frame
+        note_empty_rows(lines.empty_rows, reader, source.name)
 
 
 @contextmanager
@@ -164,6 +166,8 @@ def _parse(block: str, lines: Lines, dialect: Dialect) -> Numbered:
                 list(csv.reader(texts[start:end], strict=True, **dialect.options()))
             if "".join(row).strip() or texts[start] == '""\n':
                 rows.append((first + start, row))
+            elif len(row) > 1 and (rows or first > 1):
+                lines.empty_rows += 1
             if (start := end) >= count:
                 break
     except csv.Error:

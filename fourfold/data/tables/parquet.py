@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...errors import FourfoldError
 from .. import limits
-from ..sources import Source, check_size
+from ..sources import Source
 from .rows import CHUNK_CELLS, Reader, distinct_names
 
 _VECTOR_ROWS = 2048
@@ -20,7 +20,6 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     import duckdb
 
     reader.unit = "row"
-    check_size(source.size, source)
     table = "read_parquet($path, hive_partitioning = false)"
     # A partitioned data set keeps some columns in its folders' names, as in year=2024.
     partition = dict(unquote(name).split("=", 1) for name in source.folders if "=" in name)

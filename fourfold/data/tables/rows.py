@@ -53,6 +53,11 @@ def is_blank(row: Row) -> bool:
     return not any(as_text(cell).strip() for cell in row)
 
 
+def note_empty_rows(count: int, reader: Reader, file: str) -> None:
+    if count:
+        reader.notes.append(f"{file}: skipped {count:,} row(s) in which every cell is empty.")
+
+
 def find_header(rows: Sequence[Row], reader: Reader, file: str) -> Header:
     """Find the column names among a table's first rows, none of which is blank."""
     if not rows:

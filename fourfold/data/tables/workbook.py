@@ -11,7 +11,7 @@ from ...errors import FourfoldError, SettingError, listing, suggestion
 from .. import limits
 from ..cells import as_text, find_name, fold
 from ..sources import Source
-from .rows import CHUNK_CELLS, HEAD_ROWS, Reader, find_header, is_blank, to_frame
+from .rows import CHUNK_CELLS, HEAD_ROWS, Reader, find_header, is_blank, note_empty_rows, to_frame
 
 
 def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
@@ -35,11 +35,14 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     top = sheet.start[0] if sheet.start else 0
     rows = [(number, row) for number, row in enumerate(cells, top + 1) if not is_blank(row)]
     header = find_header([row for _, row in rows[:HEAD_ROWS]], reader, source.name)
+    below = rows[header.first_row :]
     body = [
         (number, row)
-        for number, row in rows[header.first_row :]
+        for number, row in below
         if not header.row or row[0] != header.row[0] or list(map(as_text, row)) != header.row
     ]
+    if below:
+        note_empty_rows(rows[-1][0] - below[0][0] + 1 - len(below), reader, source.name)
     step = max(1, CHUNK_CELLS // len(header.names))
     for start in range(0, len(body) or 1, step):
         part = body[start : start + step]
