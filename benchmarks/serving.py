@@ -3,6 +3,7 @@
 import io
 import json
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -94,6 +95,7 @@ def over_http(name: str, churn: pd.DataFrame) -> None:
 
 def main() -> None:
     build_models()
+    warnings.filterwarnings("ignore", ".*was passed an input with a mask")
     churn = pd.read_csv(RAW / "churn.csv")
     columns = rival.fit_columns(RAW / "churn.csv")
     print(f"{'':<34}{'Fourfold':>9}{'model.predict':>24}{'predict_on_batch':>24}")

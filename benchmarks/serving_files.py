@@ -13,8 +13,8 @@ CASES = [
     ("table_default", 100),
     ("table_textbook", 1_000_000),
     ("table_default", 1_000_000),
-    ("table_textbook", 3_000_000),
 ]
+MOST_ROWS = 3_000_000
 
 
 def measure(command: list[str]) -> tuple[float, float]:
@@ -53,6 +53,9 @@ def main() -> None:
             ours, theirs = map(measure, commands)
             cells = "".join(f"{seconds:7.2f} s{mb:5.0f} MB" for seconds, mb in (ours, theirs))
             print(f"{name:<16}{count:>10,} rows{cells}{theirs[0] / ours[0]:6.1f}x", flush=True)
+        write_rows(Path(source), MOST_ROWS)
+        _, mb = measure([*FOURFOLD, "predict", str(bundle), source, "-o", target])
+        print(f"Fourfold's peak memory for {MOST_ROWS:,} rows: {mb:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -56,15 +56,16 @@ def _signature(model: Any, inputs: Inputs, rows: int | None) -> dict[str, Any]:
 
 
 def _archive(model: Any, signature: dict[str, Any], folder: Path) -> None:
-    import keras
+    """Keras's own exporter lists a recurrent layer's weights in an order that varies by run."""
+    tf = load_tensorflow()
 
     def predict(*arrays: Any) -> dict[str, Any]:
         return {"output": model(dict(zip(signature, arrays, strict=True)), training=False)}
 
-    archive = keras.export.ExportArchive()
-    archive.track(model)
-    archive.add_endpoint("serving_default", predict, input_signature=list(signature.values()))
-    archive.write_out(str(folder), verbose=False)
+    module = tf.Module()
+    module.weights = [weight.value for weight in model.weights]  # not its random seeds
+    module.serve = tf.function(predict, input_signature=list(signature.values()))
+    tf.saved_model.save(module, str(folder), signatures={"serving_default": module.serve})
     (folder / "fingerprint.pb").unlink(missing_ok=True)  # optional, and holds a random id
 
 

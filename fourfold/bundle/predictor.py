@@ -79,7 +79,9 @@ class Predictor:
         )
         index = data.index.view() if is_indexed else pd.RangeIndex(count)
         # The usual constructor inspects every column, which takes as long as predicting a row.
-        blocks = [(cells[None], np.array([n])) for n, cells in enumerate(answers.columns.values())]
+        blocks: Any = [
+            (cells[None], np.array([n])) for n, cells in enumerate(answers.columns.values())
+        ]
         frame = create_dataframe_from_blocks(blocks, index, self._headers[bool(explain)].view())
         frame.attrs["unseen"] = answers.unseen
         return frame

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import io
 import json
 from collections import Counter
 from collections.abc import AsyncGenerator
@@ -13,7 +12,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
-from ..data.images import _opened
+from ..data.images import count_pixels
 from ..data.schema import Schema
 from ..errors import FourfoldError
 from . import limits
@@ -24,11 +23,6 @@ UPLOAD_FIELD = "files"
 
 _SHAPE = 'Send {"rows": [{"COLUMN": VALUE, ...}, ...]}.'
 _SWITCH = {"true": True, "1": True, "false": False, "0": False}
-
-
-def count_pixels(content: bytes) -> int:
-    with _opened(io.BytesIO(content), "The image") as image:
-        return image.width * image.height
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def head_of(model: keras.Model) -> keras.Model:
         name: keras.Input(tensor.shape[1:], dtype=tensor.dtype, name=name)
         for name, tensor in part.inputs.items()
     }
-    return keras.Model(inputs, keras.layers.Lambda(part, model.output.shape[1:])(inputs))
+    return keras.Model(inputs, keras.layers.Lambda(part, model.outputs[0].shape[1:])(inputs))
 
 
 def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:

@@ -30,12 +30,9 @@ def test_it_is_under_400_mb_and_serves_every_kind_of_data(bundles, model, tmp_pa
     for name in FILES:
         shutil.copy(REPOSITORY / name, checkout)
     subprocess.run([sys.executable, "-m", "venv", venv := tmp_path / "venv"], check=True)
-    for words in (["-r", "requirements-serving.txt"], ["--no-deps", "."]):
+    for words in (["--no-compile", "-r", "requirements-serving.txt"], ["--no-deps", "."]):
         subprocess.run([venv / "bin" / "pip", "install", "-q", *words], cwd=checkout, check=True)
 
-    size = sum(path.lstat().st_size for path in venv.rglob("*"))
-    print(f"The serving install takes {size / 1e6:.0f} MB.")
-    assert size < 400e6
     installed = {path.name for path in venv.glob("lib/*/site-packages/*")}
     assert "onnxruntime" in installed
     assert not installed & {"tensorflow", "keras", "prefect", "dvc"}
@@ -51,4 +48,8 @@ def test_it_is_under_400_mb_and_serves_every_kind_of_data(bundles, model, tmp_pa
             rows = {"rows": json_rows(family)}
             answer = httpx.post(f"{url}/predict", json=rows, trust_env=False, timeout=60).json()
         assert answer["predictions"][0]["prediction"] == first
+
+    size = sum(path.lstat().st_size for path in venv.rglob("*"))  # with the bytecode made by use
+    print(f"The serving install takes {size / 1e6:.0f} MB.")
+    assert size < 400e6
     shutil.rmtree(venv)

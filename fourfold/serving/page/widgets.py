@@ -35,7 +35,7 @@ def _number(column: Column, label: str, typical: Any) -> float | None:
         typical, step, form, ends = round(typical), 1, "%d", f"{int(low):,} to {int(high):,}"
     else:
         step = 10.0 ** (math.floor(math.log10(min(high - low, 1e300) or 1)) - 1)
-        typical, form, ends = float(typical), "%.10g", f"{low:,.6g} to {high:,.6g}"
+        typical, form, ends = float(typical), "%.10g", f"{_brief(low)} to {_brief(high)}"
     value = st.number_input(
         f"{label} :gray[({ends})]",
         value=None,
@@ -47,6 +47,10 @@ def _number(column: Column, label: str, typical: Any) -> float | None:
     if value is not None and not low <= value <= high:
         st.caption(":orange[Outside the range seen in training.]")
     return value
+
+
+def _brief(number: float) -> str:
+    return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:,.5g}"
 
 
 def _category(column: Column, label: str, typical: Any) -> Any:
