@@ -1,5 +1,7 @@
 """The network for images."""
 
+from typing import Any
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -110,7 +112,7 @@ def forward(model: keras.Model) -> Forward:
             layer = remaining.pop(0)
             if training and fused and isinstance(layer, layers.Conv2D):
                 is_pooled = isinstance(remaining[0], layers.MaxPooling2D)
-                x = convolve_and_pool(x, layer, remaining.pop(0).pool_size[0] if is_pooled else 1)
+                x = _convolve_and_pool(x, layer, remaining.pop(0).pool_size[0] if is_pooled else 1)
             elif training and isinstance(layer, layers.BatchNormalization):
                 x = _normalise(x, layer)
             else:
@@ -126,7 +128,7 @@ def _has_small_window(layer: keras.Layer) -> bool:
     return layer.padding == "valid" and height * width * channels <= filters
 
 
-def convolve_and_pool(images: Tensor, layer: keras.Layer, pool: int) -> Tensor:
+def _convolve_and_pool(images: Tensor, layer: Any, pool: int) -> Tensor:
     """A first convolution and its max pooling, as one matrix product over the image's windows."""
     size, stride = layer.kernel_size[0], layer.strides[0]
     rows = images.shape[0]

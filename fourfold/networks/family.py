@@ -36,6 +36,10 @@ class Defaults:
     train: dict[str, Any]
 
 
+def inputs_of(model: keras.Model) -> dict[str, Tensor]:
+    return {tensor.name: tensor for tensor in model.inputs}
+
+
 class Part:
     """The layers that lead to `end` from `starts`, and from whichever inputs they need.
 
@@ -43,7 +47,7 @@ class Part:
     """
 
     def __init__(self, model: keras.Model, starts: dict[str, Tensor], end: Tensor) -> None:
-        known = {id(tensor): name for name, tensor in (model.input | starts).items()}
+        known = {id(tensor): name for name, tensor in (inputs_of(model) | starts).items()}
         self.inputs: dict[str, Tensor] = {}
         self._nodes: list[Any] = []
         self._end = end

@@ -30,6 +30,7 @@ _PLAIN_TRAINING = {
     "momentum": 0.0,
     "weight_decay": 0.0,
     "clip_norm": 0.0,
+    "average_weights": False,
     "augment": [],
 }
 _TUNED_TRAINING = _PLAIN_TRAINING | {"optimizer": "adamw", "schedule": "cosine", "patience": 20}

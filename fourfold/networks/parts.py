@@ -1,5 +1,7 @@
 """Layers that all families share."""
 
+from typing import Any
+
 import keras
 from keras import layers
 
@@ -7,16 +9,21 @@ from ..errors import SettingError
 from ..layout import Layout
 from .family import Seeds, Tensor
 
+Initializer = Any  # Keras's signatures admit only names
 MOST_WEIGHTS_IN_A_LAYER = 200_000_000
 _OUTPUT_ACTIVATIONS = {"binary": "sigmoid", "multiclass": "softmax", "regression": "linear"}
 
 
-def glorot(seeds: Seeds) -> keras.Initializer:
+def glorot(seeds: Seeds) -> Initializer:
     return keras.initializers.GlorotUniform(seed=next(seeds))
 
 
-def uniform(limit: float, seeds: Seeds) -> keras.Initializer:
+def uniform(limit: float, seeds: Seeds) -> Initializer:
     return keras.initializers.RandomUniform(-limit, limit, seed=next(seeds))
+
+
+def normal(deviation: float, seeds: Seeds) -> Initializer:
+    return keras.initializers.RandomNormal(0, deviation, seed=next(seeds))
 
 
 def check_size(weights: int) -> None:

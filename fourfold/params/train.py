@@ -33,6 +33,8 @@ class TrainSettings(Section):
     """Decoupled weight decay."""
     clip_norm: Auto[Annotated[float, Field(ge=0)]] = None
     """The largest norm of all gradients together. 0 turns clipping off."""
+    average_weights: Auto[bool] = None
+    """Validate and keep a running mean of the weights over about the last tenth of the steps."""
     class_weights: Literal["none", "balanced"] | dict[str, Positive] = "none"
     """`balanced` weighs each class by its rarity. Or give weights by label: `{"yes": 5}`."""
     augment: Auto[list[Literal["shift", "mirror"]]] = None

@@ -53,8 +53,9 @@ def learning_rates(training: TrainSettings, epoch: int, steps: int) -> np.ndarra
     if training.schedule == "constant":
         return np.full(steps, training.learning_rate, np.float32)
     done = (epoch + (np.arange(steps) + 0.5) / steps) / training.epochs
-    decay = _DECAYS[training.schedule](np.maximum(done - _WARM_UP_SHARE, 0) / (1 - _WARM_UP_SHARE))
-    return (training.learning_rate * np.minimum(done / _WARM_UP_SHARE, decay)).astype(np.float32)
+    warm_up = min(_WARM_UP_SHARE, 1 / training.epochs)
+    decay = _DECAYS[training.schedule](np.maximum(done - warm_up, 0) / (1 - warm_up))
+    return (training.learning_rate * np.minimum(done / warm_up, decay)).astype(np.float32)
 
 
 def trim_padding(tokens: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ class Fit:
         lengths, image = text_lengths(examples), self.network.layout.image
         order = np.arange(len(examples)) if lengths is None else np.argsort(lengths, kind="stable")
         at_once = max(1, _PIXELS_AT_ONCE // (image[0] * image[1])) if image else _TABLE_ROWS_AT_ONCE
-        weights, parts = self.replica.tensors(), []
+        weights, parts = self.replica.tensors(training=False), []
         for rows in in_batches(order, self.steps.fixed_rows or at_once):
             inputs = self.batch_inputs(examples, rows)
             parts.append(self.steps.logits(weights, inputs).numpy())

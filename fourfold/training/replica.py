@@ -10,6 +10,8 @@ import tensorflow as tf
 from ..networks.family import Part, Tensor
 from ..params.train import TrainSettings
 
+# Step t of T counts in the mean of the weights as (t / T) ** (_RECENCY - 1).
+_RECENCY = 8
 _OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
     "adamw": keras.optimizers.AdamW,
@@ -44,7 +46,11 @@ class Replica:
         self.fixed = [_variable(weight.shape) for weight in body.fixed_weights]
         self.optimizer = make_optimizer(training)
         self.optimizer.build(self.trainable)
-        self._variables = [*self.trainable, *self.fixed, *self.optimizer.variables]
+        self._means = [_variable(shape) for shape in shapes] if training.average_weights else []
+        # What the model answers with leads, so that a snapshot can stop there.
+        self._answering = [*(self._means or self.trainable), *self.fixed]
+        unaveraged = self.trainable if self._means else []
+        self._variables = [*self._answering, *unaveraged, *self.optimizer.variables]
         # Optimizers start each slot at one value, so one number brings it back.
         self._optimizer_start = [slot.numpy().flat[0] for slot in self.optimizer.variables]
 
@@ -56,26 +62,28 @@ class Replica:
         self.restore(
             trainable
             + [weight.numpy() for weight in body.fixed_weights]
+            + (trainable if self._means else [])
             + [np.full(slot.shape, start) for slot, start in slots]
         )
 
     def copy_to(self, body: Part) -> None:
-        trainable, fixed = self.tensors()
+        trainable, fixed = self.tensors(training=False)
         targets = [*body.trainable_weights, *body.fixed_weights]
         for target, value in zip(targets, [*self.unpack(trainable), *fixed], strict=True):
             target.assign(value)
 
     def snapshot(self, *, with_optimizer: bool) -> list[np.ndarray]:
-        variables = self._variables if with_optimizer else [*self.trainable, *self.fixed]
+        variables = self._variables if with_optimizer else self._answering
         return [variable.value.numpy() for variable in variables]
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         for variable, value in zip(self._variables, snapshot, strict=False):
             variable.value.assign(value)
 
-    def tensors(self) -> tuple[list[Tensor], list[Tensor]]:
+    def tensors(self, *, training: bool = True) -> tuple[list[Tensor], list[Tensor]]:
+        trainable = self._means if self._means and not training else self.trainable
         return (
-            [tf.convert_to_tensor(variable.value) for variable in self.trainable],
+            [tf.convert_to_tensor(variable.value) for variable in trainable],
             [tf.convert_to_tensor(variable.value) for variable in self.fixed],
         )
 
@@ -92,6 +100,9 @@ class Replica:
         before = [] if only_if is None else [tf.identity(v.value) for v in self._variables]
         self.optimizer.learning_rate = rate
         self.optimizer.apply(gradients)
+        share = _RECENCY / (tf.cast(self.optimizer.iterations, tf.float32) + _RECENCY - 1)
+        for mean, weight in zip(self._means, self.trainable, strict=False):
+            mean.assign(mean.value + share * (weight.value - mean.value))
         for variable, value in zip(self.fixed, fixed, strict=True):
             variable.assign(value)
         for variable, old in zip(self._variables, before, strict=False):

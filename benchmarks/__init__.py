@@ -1,0 +1,1 @@
+"""Fourfold beside what a user could pick instead. Run `python -m benchmarks`."""

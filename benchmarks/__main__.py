@@ -1,0 +1,11 @@
+"""`python -m benchmarks [NAME] [OPTIONS]`. With no name, it runs the training benchmark."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("training", "shapes", "search", "defaults", "ingestion", "serving")
+
+name = sys.argv.pop(1) if sys.argv[1:] and not sys.argv[1].startswith("-") else "training"
+if name not in NAMES:
+    sys.exit(f"There is no benchmark named {name}. Choose from {', '.join(NAMES)}.")
+import_module(f"benchmarks.{name}").main()

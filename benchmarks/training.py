@@ -1,0 +1,89 @@
+"""Each textbook recipe as Fourfold, as a plain Keras script, and as Keras with its best flags."""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fourfold.files import read_json
+
+from .commands import Finished, editing, example_project, print_row, run, run_module
+
+RECIPES = ("ann", "wide_deep", "rnn", "cnn")
+_LONG_RUNS = {"steps_per_execution": 128}
+_FLAGS = [_LONG_RUNS | {"jit_compile": False}, _LONG_RUNS | {"jit_compile": True}]
+
+
+def shrink(raw: Path, share: float) -> None:
+    """Keep a share of the reviews and the pictures, on which plain Keras takes many minutes."""
+    reviews = pd.read_parquet(raw / "imdb.parquet").groupby(["split", "sentiment"])
+    reviews.sample(frac=share, random_state=0).to_parquet(raw / "imdb.parquet", index=False)
+    pictures = dict(np.load(raw / "fashion_mnist.npz"))
+    kept = {name: array[: int(len(array) * share)] for name, array in pictures.items()}
+    np.savez(raw / "fashion_mnist.npz", **kept)
+
+
+def steady(finished: Finished) -> float:
+    return statistics.median(finished.result["epochs"][1:])
+
+
+def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
+    def fourfold(seed: int) -> tuple[Finished, dict]:
+        with editing(root, recipe) as pipeline:
+            pipeline["train"] |= {"seed": seed, "epochs": epochs or pipeline["train"]["epochs"]}
+        whole = run("dvc", "repro", f"export@{recipe}", cwd=root)
+        return whole, read_json(root / "artifacts" / recipe / "metrics.json")
+
+    def keras(flags: dict, seed: int) -> Finished:
+        count = read_json(root / "data" / "processed" / recipe / "tuned.json")["train"]["epochs"]
+        held = metrics["rows"]["validation"]
+        raw = root / "data" / "raw"
+        return run_module("plain_keras", recipe, raw, json.dumps(flags), count, seed, held)
+
+    def show(name: str, loop: Finished, whole: Finished, scores: list[float]) -> None:
+        print_row(
+            recipe,
+            name,
+            f"{steady(loop):.4f}",
+            f"{steady(loop) / steady(alone):.1f}x",
+            f"{loop.result['epochs'][0] - steady(loop):.1f}",
+            f"{whole.seconds:.1f}",
+            f"{whole.peak_megabytes:.0f}",
+            " ".join(f"{score:.3f}" for score in scores),
+        )
+
+    metric = "mse" if recipe == "wide_deep" else "accuracy"
+    ours = [fourfold(seed) for seed in range(seeds)]
+    whole, metrics = ours[0]
+    alone = run_module("loop_alone", root, recipe)
+    show("Fourfold", alone, whole, [each["test"][metric] for _, each in ours])
+    plain = keras({}, 0)
+    show("plain `fit`", plain, plain, [plain.result["score"]])
+    flags, best = min(((each, keras(each, 0)) for each in _FLAGS), key=lambda pair: steady(pair[1]))
+    reruns = [best, *(keras(flags, seed) for seed in range(1, seeds))]
+    name = "best flags" + (", XLA" if flags["jit_compile"] else "")
+    show(name, best, best, [each.result["score"] for each in reruns])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--recipes", nargs="+", choices=RECIPES, default=RECIPES)
+    parser.add_argument("--epochs", type=int, help="instead of each recipe's own; at least 2")
+    parser.add_argument("--share", type=float, help="of the reviews and pictures to keep")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    columns = ["s an epoch", "against Fourfold", "compile s", "whole s", "peak MB", "test scores"]
+    print_row("recipe", "run as", *columns)
+    with example_project("textbook") as root:
+        if arguments.share:
+            shrink(root / "data" / "raw", arguments.share)
+            run("dvc", "commit", "--force", "fetch", cwd=root)
+        for recipe in arguments.recipes:
+            compare(root, recipe, arguments.epochs, arguments.seeds)
+
+
+if __name__ == "__main__":
+    main()
