@@ -1,7 +1,9 @@
 """A project's own Prefect server: on loopback, behind a password, and never left running."""
 
+import errno
 import os
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +22,7 @@ from fourfold.files import read_json, write_json
 from fourfold.paths import local_state
 
 _HOST = "127.0.0.1"
+_ROOM_TO_START = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ def started_server(root: Path, port: int | None) -> Iterator[Server]:
     try:
         while not server.answers():
             if process.poll() is not None:
+                if shutil.disk_usage(home).free < _ROOM_TO_START:  # it couldn't even log why
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 raise FourfoldError(f"The Prefect server failed to start. See {log}.")
             time.sleep(0.2)
         if port is not None:
