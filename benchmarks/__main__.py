@@ -3,7 +3,17 @@
 import sys
 from importlib import import_module
 
-NAMES = ("training", "shapes", "search", "defaults", "ingestion", "serving")
+NAMES = (
+    "training",
+    "shapes",
+    "search",
+    "defaults",
+    "ingestion",
+    "evaluation",
+    "serving",
+    "serving_files",
+    "serving_load",
+)
 
 name = sys.argv.pop(1) if sys.argv[1:] and not sys.argv[1].startswith("-") else "training"
 if name not in NAMES:

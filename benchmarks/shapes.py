@@ -1,4 +1,4 @@
-"""Shapes that the loop wasn't tuned for: the same Keras model and random data, by it and by `fit`."""
+"""Shapes that the loop wasn't tuned for: one model and random data, by it and by `fit`."""
 
 import statistics
 import sys

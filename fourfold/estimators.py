@@ -136,7 +136,7 @@ class Classifier(ClassifierMixin, _DenseEstimator):
     """A dense Keras network that classifies rows of numbers. `model_` is the Keras model."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        features, labels = validate_data(self, X, y)
+        features, labels = map(np.asarray, validate_data(self, X, y))
         check_classification_targets(labels)
         self.classes_, targets = np.unique(labels, return_inverse=True)
         if (count := len(self.classes_)) < 2:
@@ -158,7 +158,7 @@ class Regressor(RegressorMixin, _DenseEstimator):
     """A dense Keras network that predicts a number. `model_` predicts its standardised value."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        features, values = validate_data(self, X, y, y_numeric=True)
+        features, values = map(np.asarray, validate_data(self, X, y, y_numeric=True))
         self.target_mean_, self.target_scale_ = float(values.mean()), float(values.std()) or 1.0
         targets = (values - self.target_mean_) / self.target_scale_
         self._train(features, targets.astype(np.float32), "regression", 1)

@@ -98,7 +98,7 @@ def _solve(
                 intercepts[output] = 1 if wanted.any() else -1
                 continue
             scale = _class_scale(present, wanted, rarity)
-            solver = LinearSVC(C=1.0, **options)
+            solver = LinearSVC(C=2.0, **options)
         features = type(present)(
             (scale[present.indices] * row_scale, present.indices, present.indptr), present.shape
         )
@@ -113,7 +113,7 @@ def _class_scale(present: Any, wanted: np.ndarray, rarity: np.ndarray) -> np.nda
     seen = rarity > 0
     inside, outside = (present.T @ side.astype(np.float32) + 1 for side in (wanted, ~wanted))
     ratio = np.log(inside / inside[seen].sum()) - np.log(outside / outside[seen].sum())
-    return rarity * np.abs(ratio)
+    return rarity * np.sqrt(np.abs(ratio))
 
 
 def _best_shares(

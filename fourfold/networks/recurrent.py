@@ -83,8 +83,8 @@ def _pool(states: Tensor, tokens: Tensor, pooling: str | None) -> Tensor:
     """(rows, time, units) to (rows, units), the same however much padding follows the words."""
     present = ops.expand_dims(ops.cast(ops.not_equal(tokens, 0), "float32"), -1)
     if pooling == "max":
-        return ops.max(ops.relu(states) * present, axis=1)
-    return ops.sum(states * present, axis=1) / ops.maximum(ops.sum(present, axis=1), 1.0)
+        return ops.max(ops.multiply(ops.relu(states), present), axis=1)
+    return ops.divide(ops.sum(states * present, axis=1), ops.maximum(ops.sum(present, axis=1), 1.0))
 
 
 def forward(model: keras.Model) -> Forward:
@@ -94,7 +94,7 @@ def forward(model: keras.Model) -> Forward:
 
     def call(inputs: dict[str, Tensor], training: bool) -> Tensor:
         tokens = tf.transpose(inputs["tokens"])
-        is_word = (tokens != 0)[..., None]
+        is_word = tf.expand_dims(tokens != 0, -1)
         shape = (-1, tokens.shape[1])
         words, places = tf.unique(tf.reshape(tokens, (-1,)))
         table = tf.gather(embedding.embeddings, words)

@@ -73,7 +73,8 @@ class DenseSettings(NetworkSettings):
     data_kind = "table"
 
     members: Auto[Annotated[int, Field(ge=1, le=64, strict=True)]] = None
-    """How many networks train as one, sharing their hidden layers. The model gives the mean of their answers."""
+    """How many networks train as one, sharing their hidden layers. The model
+    gives the mean of their answers."""
     number_embedding: Auto[Literal["none", "piecewise", "periodic", "both"]] = None
     """How each number is spread over several inputs before the first layer."""
 

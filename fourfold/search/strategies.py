@@ -86,10 +86,9 @@ def _sampled(setup: Setup) -> None:
 def _draw(trial: Any, key: str, choices: Choices) -> Any:
     if not isinstance(choices, Range):
         return choices[trial.suggest_categorical(key, range(len(choices)))]
-    if isinstance(choices.low, int) and isinstance(choices.high, int):
-        if not isinstance(choices.step, float):
-            step = choices.step or 1
-            return trial.suggest_int(key, choices.low, choices.high, step=step, log=choices.log)
+    if all(isinstance(each, int) for each in (choices.low, choices.high, choices.step or 1)):
+        step = choices.step or 1
+        return trial.suggest_int(key, choices.low, choices.high, step=step, log=choices.log)
     value = trial.suggest_float(key, choices.low, choices.high, step=choices.step, log=choices.log)
     return min(max(float(f"{value:.4g}"), choices.low), choices.high)
 

@@ -34,7 +34,9 @@ def local_workers() -> Iterator[Workers]:
     )
 
     def run(jobs: list[tuple[Path, Job]]) -> Iterator[tuple[int, list[Outcome]]]:
-        places = {pool.submit(run_job, *each): place for place, each in enumerate(jobs)}
+        places: dict[Any, int] = {
+            pool.submit(run_job, *each): place for place, each in enumerate(jobs)
+        }
         for future in as_completed(places):
             yield places[future], future.result()
 

@@ -128,7 +128,8 @@ class Fit:
         self.replica.restore(self.best_weights)
         self.replica.copy_to(self._body)
         if finish is not None:
-            held_out = self.validation and (self.validation, self.logits(self.validation))
+            rows = self.validation
+            held_out = None if rows is None else (rows, self.logits(rows))
             finish(model, self.network.layout, self.train, held_out)
         outputs = None if scored is None else self._outputs(scored)
         self.replica.restore(latest)

@@ -39,7 +39,7 @@ def train_epochs(fits: list[Fit]) -> Iterator[int]:
             rows = shuffled_batches(count, training.batch_size, fit.lengths, random)
             plans.append(_Plan(fit, rows, learning_rates(training, epoch, len(rows)), random))
         salt = int(np.random.default_rng([training.seed, epoch, 1]).integers(2**30))
-        sums = _in_chunks(steps, plans, salt) if steps.fused else _one_by_one(steps, *plans, salt)
+        sums = _in_chunks(steps, plans, salt) if steps.fused else _one_by_one(steps, plans[0], salt)
         for plan, (loss, score) in zip(plans, sums, strict=True):
             if plan.fit.is_running:
                 count = len(plan.fit.train)

@@ -105,9 +105,10 @@ class Replica:
             mean.assign(mean.value + share * (weight.value - mean.value))
         for variable, value in zip(self.fixed, fixed, strict=True):
             variable.assign(value)
-        for variable, old in zip(self._variables, before, strict=False):
-            variable.assign(tf.where(only_if, variable.value, old))
+        if only_if is not None:
+            for variable, old in zip(self._variables, before, strict=True):
+                variable.assign(tf.where(only_if, variable.value, old))
 
 
-def _variable(shape: tuple[int, ...]) -> keras.Variable:
+def _variable(shape: tuple[int, ...]) -> Any:
     return keras.Variable(np.zeros(shape, np.float32))

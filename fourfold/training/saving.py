@@ -15,6 +15,7 @@ import onnx
 import tensorflow as tf
 
 from ..files import replacing
+from ..networks.family import inputs_of
 from .onnx_recurrence import add_recurrence, head_of
 
 _OPSET = 18
@@ -49,7 +50,7 @@ def save_onnx(model: keras.Model, path: Path) -> None:
     head = head_of(model)
     signature = {
         name: tf.TensorSpec(tensor.shape, tensor.dtype, name=name)
-        for name, tensor in head.input.items()
+        for name, tensor in inputs_of(head).items()
     }
     with replacing(path) as draft:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

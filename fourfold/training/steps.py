@@ -134,7 +134,7 @@ class Steps:
             lambda *copies: tf.stack(copies), *[replica.tensors() for replica in self.replicas]
         )
         gradients, fixed, sums = tf.vectorized_map(
-            lambda each: self._gradients(*each, salt), (stacked, batch), warn=False
+            lambda each: self._gradients(each[0], each[1], salt), (stacked, batch), warn=False
         )
         for copy, replica in enumerate(self.replicas):
             # A replica with fewer rows than the others sits out the last steps.

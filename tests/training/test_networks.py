@@ -65,7 +65,6 @@ def test_impossible_settings_name_the_fix(model, train, layout, message):
 def test_a_network_learns_and_every_format_agrees(model, task, tmp_path):
     import keras
 
-    from fourfold.training.reuse import attached
     from fourfold.training.saving import save_keras, save_onnx
 
     layout, examples = made(model["kind"], task, rows=200)
@@ -80,9 +79,7 @@ def test_a_network_learns_and_every_format_agrees(model, task, tmp_path):
     assert (guesses == unseen.targets).mean() > 0.65
     onnx = OnnxNetwork(tmp_path / "model.onnx")
     np.testing.assert_allclose(onnx(unseen.inputs), outputs, atol=2e-5)
-    with attached([fit]):
-        fit.best_weights = []
-        np.testing.assert_allclose(fit.finish(unseen), outputs, atol=2e-5)
+    np.testing.assert_allclose(fit.finish(unseen), outputs, atol=2e-5)
 
     if model["kind"] == "rnn":  # a text's neighbours only change how much padding it gets
         for row in range(8):

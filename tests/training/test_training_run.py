@@ -50,6 +50,15 @@ def test_small_chunks_give_the_same_weights(monkeypatch):
     np.testing.assert_allclose(weights(chunked), weights(whole), atol=1e-6)
 
 
+def test_averaged_weights_are_the_weighted_mean_of_the_steps():
+    def after(epochs, **train):  # one step an epoch
+        train |= {"epochs": epochs, "batch_size": 150, "learning_rate": 0.1}
+        return weights(trained(fit_for(MODEL, train, LAYOUT, EXAMPLES)))
+
+    expected = after(1) / 9 + after(2) * 8 / 9
+    np.testing.assert_allclose(after(2, average_weights=True), expected, atol=1e-5)
+
+
 def test_dropout_draws_a_new_mask_for_each_step():
     same_row = EXAMPLES.take(np.zeros(32, int))
     fit = trained(fit_for(MODEL, {"epochs": 4, "learning_rate": 1e-12}, LAYOUT, same_row))
@@ -103,7 +112,7 @@ def test_tensorboard_gets_every_epoch(tmp_path):
 def test_class_weights():
     balanced = fit_for(MODEL, {"class_weights": "balanced"}, LAYOUT, EXAMPLES)
     assert np.bincount(EXAMPLES.targets, balanced.row_weights) == pytest.approx([75, 75])
-    with pytest.raises(SettingError, match="'bb', which is not a class. Did you mean 'b'"):
+    with pytest.raises(SettingError, match=r"'bb', which is not a class\. Did you mean 'b'"):
         fit_for(MODEL, {"class_weights": {"bb": 2}}, LAYOUT, EXAMPLES)
 
 
