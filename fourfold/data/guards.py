@@ -44,8 +44,11 @@ def uselessness(name: str, filled: int, distinct: int, rows: int) -> str | None:
     return None
 
 
-def is_identifier(column: Column, cells: Cells, filled: int, distinct: int) -> bool:
-    named = is_code_name(column.name) or bool(_INDEX_NAME.fullmatch(column.name))
+def is_identifier(
+    column: Column, cells: Cells, filled: int, distinct: int, *, has_header: bool = True
+) -> bool:
+    """A first column with no name is an index only where the others have names."""
+    named = is_code_name(column.name) or (has_header and bool(_INDEX_NAME.fullmatch(column.name)))
     if column.type == "category":
         return (
             filled >= (5 if named else _FEWEST_ROWS) and distinct > (0.5 if named else 0.9) * filled

@@ -84,7 +84,10 @@ def _consider(
     column, typed = settle_column(name, cells, conventions, stated)
     filled, distinct = rows - int(np.count_nonzero(blanks(typed))), distinct_values(typed)
     reason = uselessness(name, filled, distinct, rows)
-    if not reason and not stated and is_identifier(column, typed, filled, distinct):
+    has_header = table.form.column_names is None
+    if not (reason or stated) and is_identifier(
+        column, typed, filled, distinct, has_header=has_header
+    ):
         reason = "identifies rows"
     used = not reason or (kept and filled > 0)
     is_code = not reason and not stated and column.type == "number" and is_code_name(name)

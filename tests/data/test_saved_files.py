@@ -213,7 +213,7 @@ def test_tab_separated_texts_with_bare_quotes_and_no_header(bench):
 
 def test_a_file_with_no_header_keeps_its_first_row(bench):
     content = "".join(LINES[1:])
-    assert len(bench.ingest(content, target="column6")) == len(ROWS)
+    assert bench.learn(content, target="column6").raw["column1"].tolist() == [r[0] for r in ROWS]
     with pytest.raises(FourfoldError, match=r"no header.*data\.column_names"):
         bench.ingest(content, target="yes")
 
