@@ -12,7 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ruamel.yaml import YAML
+
+from fourfold.data.dataset import Dataset
+from fourfold.data.splitting import Split
+from fourfold.paths import PipelinePaths
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,15 @@ def editing(root: Path, pipeline: str) -> Iterator[dict[str, Any]]:
     params = yaml.load(root / "params.yaml")
     yield params["pipelines"][pipeline]
     yaml.dump(params, root / "params.yaml")
+
+
+def share_split(root: Path, pipeline: str) -> Path:
+    """Save which rows of a table a pipeline trains and tests on, for a plain script to read."""
+    paths = PipelinePaths(root, pipeline)
+    lines, split = np.asarray(Dataset.open(paths.ingested).source_rows), Split.open(paths.split)
+    parts = {name: lines[getattr(split, name)] - 2 for name in ("train", "validation", "test")}
+    np.savez(saved := root / "data" / "raw" / f"{pipeline}.npz", **parts)
+    return saved
 
 
 def print_row(*cells: object) -> None:

@@ -11,7 +11,6 @@ import keras
 import numpy as np
 import pandas as pd
 from keras import layers
-from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 Parts = list[np.ndarray]  # training inputs, test inputs, training targets, test targets
@@ -24,10 +23,12 @@ def churn_table(raw: Path) -> tuple[np.ndarray, np.ndarray]:
     return pd.get_dummies(frame).to_numpy("float32"), targets
 
 
-def standardised(features: np.ndarray, targets: np.ndarray) -> Parts:
-    train, test, *rest = train_test_split(features, targets, test_size=0.2, random_state=42)
-    scaler = StandardScaler().fit(train)
-    return [scaler.transform(train), scaler.transform(test), *rest]
+def standardised(features: np.ndarray, targets: np.ndarray, split: Path) -> Parts:
+    """Takes the rows that Fourfold did, validation rows first, so that the scores compare."""
+    rows = np.load(split)
+    scaled = StandardScaler().fit(features[rows["train"]]).transform(features)
+    train, test = np.concatenate([rows["validation"], rows["train"]]), rows["test"]
+    return [scaled[train], scaled[test], targets[train], targets[test]]
 
 
 def dense_classifier(units: int, depth: int) -> keras.Model:
@@ -37,7 +38,7 @@ def dense_classifier(units: int, depth: int) -> keras.Model:
 
 def ann(raw: Path) -> tuple[Parts, keras.Model, dict[str, Any]]:
     options = {"optimizer": "adam", "loss": "binary_crossentropy", "metrics": ["accuracy"]}
-    return standardised(*churn_table(raw)), dense_classifier(6, 2), options
+    return standardised(*churn_table(raw), raw / "ann.npz"), dense_classifier(6, 2), options
 
 
 def wide_deep(raw: Path) -> tuple[Parts, keras.Model, dict[str, Any]]:
@@ -47,7 +48,7 @@ def wide_deep(raw: Path) -> tuple[Parts, keras.Model, dict[str, Any]]:
     deep = layers.Dense(30, "relu")(layers.Dense(30, "relu")(features))
     model = keras.Model(features, layers.Dense(1)(layers.Concatenate()([features, deep])))
     options = {"optimizer": keras.optimizers.SGD(0.001), "loss": "mse", "metrics": ["mse", "mae"]}
-    return standardised(frame.to_numpy("float32"), targets), model, options
+    return standardised(frame.to_numpy("float32"), targets, raw / "wide_deep.npz"), model, options
 
 
 def rnn(raw: Path) -> tuple[Parts, keras.Model, dict[str, Any]]:

@@ -3,14 +3,14 @@
 import argparse
 import time
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import GridSearchCV
 
-from .commands import example_project, print_row, run
+from .commands import example_project, print_row, run, share_split
 
 
 class KerasClassifier(ClassifierMixin, BaseEstimator):
@@ -30,15 +30,18 @@ class KerasClassifier(ClassifierMixin, BaseEstimator):
         return (self.model_(features).numpy()[:, 0] > 0.5).astype(int)
 
 
-def grid_search(raw: Path, rows: int, epochs: list[int]) -> tuple[float, Any]:
+def grid_search(root: Path, epochs: list[int]) -> tuple[float, np.ndarray]:
+    """Its seconds and its 16 mean scores, on the rows that Fourfold's search had."""
     from .plain_keras import churn_table, standardised
 
-    features, _, targets, _ = standardised(*churn_table(raw))
+    split = share_split(root, "ann_search")
+    features, _, targets, _ = standardised(*churn_table(split.parent), split)
+    held = len(np.load(split)["validation"])
     grid = {"units": [16, 32, 64, 128], "layers": [1, 2], "epochs": epochs}
     started = time.perf_counter()
     search = GridSearchCV(KerasClassifier(), grid, cv=3, n_jobs=-1, refit=False)
-    search.fit(features[:rows], targets[:rows])
-    return time.perf_counter() - started, search.cv_results_
+    search.fit(features[held:], targets[held:])
+    return time.perf_counter() - started, search.cv_results_["mean_test_score"]
 
 
 def main() -> None:
@@ -56,9 +59,7 @@ def main() -> None:
         print_row("its whole `dvc repro`", f"{whole.seconds:.1f}", *scores)
         if arguments.fourfold_only:
             return
-        rows = len(np.load(root / "data/processed/ann_search/encoded/train/targets.npy"))
-        seconds, results = grid_search(root / "data" / "raw", rows, [50, 100])
-        means = results["mean_test_score"]
+        seconds, means = grid_search(root, [50, 100])
         print_row("`GridSearchCV`", f"{seconds:.0f}", f"{means.max():.4f}", f"{means.mean():.4f}")
         print(
             f"{seconds / stage.seconds:.0f}x the stage, {seconds / whole.seconds:.0f}x the whole."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fourfold.files import read_json
 
-from .commands import Finished, editing, example_project, print_row, run, run_module
+from .commands import Finished, editing, example_project, print_row, run, run_module, share_split
 
 RECIPES = ("ann", "wide_deep", "rnn", "cnn")
 _LONG_RUNS = {"steps_per_execution": 128}
@@ -58,6 +58,8 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
     metric = "mse" if recipe == "wide_deep" else "accuracy"
     ours = [fourfold(seed) for seed in range(seeds)]
     whole, metrics = ours[0]
+    if recipe in ("ann", "wide_deep"):
+        share_split(root, recipe)
     alone = run_module("loop_alone", root, recipe)
     show("Fourfold", alone, whole, [each["test"][metric] for _, each in ours])
     plain = keras({}, 0)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def build(paths: PipelinePaths, layout: Layout, examples: Examples) -> "Network":
-    load_tensorflow()
+    load_tensorflow(lean=True)
     import keras
 
     from fourfold.networks.network import build_network

@@ -20,7 +20,7 @@ _MOST_STACKED = 10
 
 def cross_validate(folds: list[Fold], job: Job) -> list[Outcome]:
     try:
-        model, train = settle(job.model, job.train, folds[0].encoder.layout, job.rows)
+        model, train = settle(job.model, job.train, folds[0].layout, job.rows)
         epochs = [count or train.epochs or 1 for count in job.epochs]
         # At a constant rate, a shorter run is the start of the longest.
         runs = [epochs] if train.schedule == "constant" else [[count] for count in epochs]
@@ -34,10 +34,10 @@ def _share_a_run(folds: list[Fold], job: Job, epochs: list[int]) -> list[Outcome
     train = job.train.model_copy(update={"epochs": max(epochs)})
     fits = [
         Fit(
-            build_network(job.model, train, fold.encoder.layout, fold.train),
+            build_network(job.model, train, fold.layout, fold.train),
             fold.train,
             fold.validation,
-            fold.encoder.schema.classes,
+            fold.classes,
         )
         for fold in folds
     ]
@@ -98,8 +98,8 @@ def _score(fit: Fit, fold: Fold, metric: str) -> float | None:
         return None
     targets, task = fold.held_out.targets, fit.network.layout.task
     if task == "regression":
-        decode = fold.encoder.decode_values
-        return score(metric, decode(targets[:, None]), decode(outputs))
+        # No metric changes when the targets and the predictions are shifted alike.
+        return score(metric, targets * fold.target_scale, outputs[:, 0] * fold.target_scale)
     chances = outputs.astype(np.float64)
     return score(
         metric, targets, np.hstack([1 - chances, chances]) if task == "binary" else chances

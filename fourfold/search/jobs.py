@@ -9,6 +9,7 @@ import numpy as np
 from ..data.encoder import Encoder
 from ..evaluation.metrics import HIGHER_IS_BETTER
 from ..examples import Examples
+from ..layout import Layout
 from ..params.model import NetworkSettings
 from ..params.train import TrainSettings
 
@@ -17,16 +18,20 @@ from ..params.train import TrainSettings
 class Fold:
     """`validation` comes out of the fold's own training rows, so `held_out` steers nothing."""
 
-    encoder: Encoder
+    layout: Layout
+    classes: list[Any]
+    target_scale: float
     train: Examples
     validation: Examples | None
     held_out: Examples
 
     @classmethod
     def open(cls, folder: Path) -> "Fold":
-        validation = folder / "validation"
+        encoder, validation = Encoder.load(folder / "encoder.json"), folder / "validation"
         return cls(
-            Encoder.load(folder / "encoder.json"),
+            encoder.layout,
+            list(encoder.schema.classes),
+            encoder.target_scale,
             Examples.open(folder / "train"),
             Examples.open(validation) if validation.exists() else None,
             Examples.open(folder / "held_out"),
@@ -93,7 +98,7 @@ def run_job(folds: list[Fold] | Path, job: Job) -> list[Outcome]:
     from ..training.runtime import load_tensorflow
 
     # With one thread each, workers don't contend, and a machine's size doesn't change a sum.
-    load_tensorflow(threads=1)
+    load_tensorflow(threads=1, lean=True)
     from .cross_validation import cross_validate
 
     return cross_validate(open_folds(folds) if isinstance(folds, Path) else folds, job)

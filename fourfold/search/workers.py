@@ -79,7 +79,7 @@ def dask_workers(client: Any) -> Workers:
             client.submit(_run_boxed, sent[folder], _Box(job), pure=False): place
             for place, (folder, job) in enumerate(jobs)
         }
-        for future in as_completed(places):
+        for future in as_completed(places, loop=client.loop):
             yield places[future], future.result()
 
     return run

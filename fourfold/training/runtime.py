@@ -11,18 +11,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
+# Keras imports these if it can, which costs about a second and 100 MB.
+_OPTIONAL_FOR_KERAS = ("matplotlib", "pandas", "scipy", "sklearn")
 _loading = threading.Lock()
 
 
-def load_tensorflow(*, threads: int = 0) -> ModuleType:
-    """Import TensorFlow and Keras. `threads` limits each operation; 0 means every core."""
+def load_tensorflow(*, threads: int = 0, lean: bool = False) -> ModuleType:
+    """Import TensorFlow and Keras. `threads` limits each operation; 0 means every core.
+
+    `lean` is for Fourfold's own processes, where nobody hands Keras a DataFrame or asks it to plot.
+    """
     # Keras says this of every masked recurrent layer. The layer does use the mask.
     warnings.filterwarnings("ignore", ".*recurrent_.* was passed an input with a mask")
     with _loading:
         # Where the caller's own program has set TensorFlow up, its choices stand.
         if "tensorflow" not in sys.modules:
-            _start(threads)
+            with _hidden(_OPTIONAL_FOR_KERAS if lean else ()):
+                _start(threads)
         return import_module("tensorflow")
 
 
@@ -41,6 +48,17 @@ def _start(threads: int) -> None:
     tensorflow.get_logger().setLevel(logging.ERROR)
     if has_gpu:  # the CPU's kernels are deterministic as they are
         tensorflow.config.experimental.enable_op_determinism()
+
+
+@contextmanager
+def _hidden(packages: tuple[str, ...]) -> Iterator[None]:
+    missing: dict[str, Any] = {name: None for name in packages if name not in sys.modules}
+    sys.modules.update(missing)
+    try:
+        yield
+    finally:
+        for name in missing:
+            del sys.modules[name]
 
 
 @contextmanager

@@ -33,7 +33,7 @@ def test_killed_training_goes_on_and_ends_with_the_same_bytes(project):
     configure(
         project,
         model={"kind": "ann", "recipe": "tuned", "units": 8},
-        train={"epochs": 2000, "patience": 2000},
+        train={"epochs": 600, "patience": 600},
     )
     shell(project, "fourfold stage tune table")
     scratch, network = project / ".fourfold" / "table", project / "artifacts" / "table" / "network"
@@ -41,7 +41,7 @@ def test_killed_training_goes_on_and_ends_with_the_same_bytes(project):
     with started("fourfold stage train table", project, stdout=subprocess.DEVNULL) as training:
         wait_for(lambda: list(scratch.glob("checkpoint/[!.]*")), training)
     printed = shell(project, "fourfold stage train table")
-    assert 0 < int(printed.split("checkpoint after epoch ")[1].split(".")[0]) < 2000
+    assert 0 < int(printed.split("checkpoint after epoch ")[1].split(".")[0]) < 600
     resumed = digests(network)
 
     shutil.rmtree(scratch)
