@@ -46,7 +46,11 @@ def grid_search(root: Path, epochs: list[int]) -> tuple[float, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fourfold-only", action="store_true")
+    parser.add_argument(
+        "--estimate",
+        action="store_true",
+        help="run GridSearchCV at two small numbers of epochs, and extend the line through them",
+    )
     arguments = parser.parse_args()
     with example_project("textbook") as root:
         whole = run("dvc", "repro", "export@ann_search", cwd=root)
@@ -57,8 +61,6 @@ def main() -> None:
         scores = (f"{ours['mean'].max():.4f}", f"{ours['mean'].mean():.4f}")
         print_row("Fourfold's `tune` stage", f"{stage.seconds:.1f}", *scores)
         print_row("its whole `dvc repro`", f"{whole.seconds:.1f}", *scores)
-        if arguments.fourfold_only:
-            return
         seconds, means = grid_search(root, [50, 100])
         print_row("`GridSearchCV`", f"{seconds:.0f}", f"{means.max():.4f}", f"{means.mean():.4f}")
         print(

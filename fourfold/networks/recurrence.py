@@ -85,7 +85,8 @@ def _loops(gates: Gates, activation: Activation, sequences: bool) -> tuple[Calla
             with tf.GradientTape() as tape:
                 tape.watch(sources)
                 states = advance(*sources, is_word[time])
-            to_x, to_recurrent, to_states = tape.gradient([*states], [*sources], [*upstream])
+            found: Tensor = tape.gradient([*states], [*sources], [*upstream])
+            to_x, to_recurrent, to_states = found
             upstream = (to_states[0] + to_recurrent @ transposed, *to_states[1:])
             return time - 1, upstream, written(kept, time, (to_x, to_recurrent)[:gradient_count])
 
