@@ -30,14 +30,14 @@ class KerasClassifier(ClassifierMixin, BaseEstimator):
         return (self.model_(features).numpy()[:, 0] > 0.5).astype(int)
 
 
-def grid_search(root: Path, epochs: list[int]) -> tuple[float, np.ndarray]:
-    """Its seconds and its 16 mean scores, on the rows that Fourfold's search had."""
+def grid_search(root: Path, epochs: list[int], **narrower: list[int]) -> tuple[float, np.ndarray]:
+    """Its seconds and its mean scores, on the rows that Fourfold's search had."""
     from .plain_keras import churn_table, standardised
 
     split = share_split(root, "ann_search")
     features, _, targets, _ = standardised(*churn_table(split.parent), split)
     held = len(np.load(split)["validation"])
-    grid = {"units": [16, 32, 64, 128], "layers": [1, 2], "epochs": epochs}
+    grid = {"units": [16, 32, 64, 128], "layers": [1, 2], "epochs": epochs} | narrower
     started = time.perf_counter()
     search = GridSearchCV(KerasClassifier(), grid, cv=3, n_jobs=-1, refit=False)
     search.fit(features[held:], targets[held:])
@@ -61,8 +61,15 @@ def main() -> None:
         scores = (f"{ours['mean'].max():.4f}", f"{ours['mean'].mean():.4f}")
         print_row("Fourfold's `tune` stage", f"{stage.seconds:.1f}", *scores)
         print_row("its whole `dvc repro`", f"{whole.seconds:.1f}", *scores)
-        seconds, means = grid_search(root, [50, 100])
-        print_row("`GridSearchCV`", f"{seconds:.0f}", f"{means.max():.4f}", f"{means.mean():.4f}")
+        if arguments.estimate:
+            grid_search(root, [1], units=[16], layers=[1])  # starts the workers
+            short, long = (grid_search(root, [epochs])[0] for epochs in (1, 4))
+            seconds = sum(short + (long - short) / 3 * (epochs - 1) for epochs in (50, 100))
+            print_row("`GridSearchCV`, estimated", f"{seconds:.0f}", "", "")
+        else:
+            seconds, means = grid_search(root, [50, 100])
+            scores = (f"{means.max():.4f}", f"{means.mean():.4f}")
+            print_row("`GridSearchCV`", f"{seconds:.0f}", *scores)
         print(
             f"{seconds / stage.seconds:.0f}x the stage, {seconds / whole.seconds:.0f}x the whole."
         )

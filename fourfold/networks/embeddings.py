@@ -24,7 +24,7 @@ def number_inputs(numbers: Tensor, kind: str, examples: Examples, seeds: Seeds) 
     """Piecewise-linear and periodic embeddings (Gorishniy et al., 2022), each (rows, width)."""
     bins, made = _bins(numbers, examples), []
     if kind in ("piecewise", "both"):
-        detail = float(np.clip(len(examples) / _ROWS_FOR_FULL_DETAIL, 0.08, 0.3))
+        detail = float(np.clip(round(len(examples) / _ROWS_FOR_FULL_DETAIL, 2), 0.08, 0.3))
         made.append(
             layers.Flatten(name="bin_inputs")(layers.Rescaling(detail, name="damped")(bins))
         )

@@ -49,6 +49,18 @@ class Network:
     def family(self) -> Family:
         return FAMILIES[self.settings.kind]
 
+    @property
+    def architecture(self) -> tuple:
+        """Networks that agree in this compute the same function of their weights."""
+        return (
+            self.layout,
+            self.settings.model_dump_json(),
+            tuple(tuple(weight.shape) for weight in self.model.weights),
+            tuple(
+                each.scale for each in self.model.layers if isinstance(each, keras.layers.Rescaling)
+            ),
+        )
+
 
 def build_network(
     settings: NetworkSettings, training: TrainSettings, layout: Layout, examples: Examples

@@ -86,8 +86,7 @@ def _stacks(fits: list[Fit]) -> list[list[int]]:
         return [[place] for place in range(len(fits))]
     groups = defaultdict(list)
     for place, fit in enumerate(fits):
-        shapes = tuple(tuple(weight.shape) for weight in fit.network.model.weights)
-        groups[fit.network.layout, shapes, place // _MOST_STACKED].append(place)
+        groups[fit.network.architecture, place // _MOST_STACKED].append(place)
     return list(groups.values())
 
 

@@ -20,10 +20,8 @@ def attached(fits: list[Fit]) -> Iterator[None]:
     """Give fits of one architecture their steps, which no other thread uses meanwhile."""
     network = fits[0].network
     key = (
-        network.layout,
-        network.settings.model_dump_json(),
+        network.architecture,
         network.training.model_dump_json(exclude=_NOT_COMPILED),
-        tuple(tuple(weight.shape) for weight in network.model.weights),
         len(fits),
     )
     with _lock:

@@ -61,10 +61,10 @@ def test_a_stacked_fold_trains_as_it_does_alone(train):
     model = {"kind": "ann", "units": 5, "dropout": 0.2, "number_embedding": "piecewise"}
     train |= {"epochs": 6, "batch_size": 10, "learning_rate": 0.1, "average_weights": True}
 
-    def fits():  # 5, 6 and 7 steps an epoch
+    def fits():  # 4, 5 and 6 steps an epoch
         return [
             fit_for(model, train, *made("ann", rows=rows, seed=rows), made("ann", rows=9)[1])
-            for rows in (50, 51, 69)
+            for rows in (40, 50, 51)
         ]
 
     trained(*(stacked := fits()))

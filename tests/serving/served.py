@@ -48,7 +48,9 @@ def json_rows(family):
 
 def assert_same_answers(given, expected):
     given = pd.DataFrame(given)[expected.columns].reset_index(drop=True)
-    pd.testing.assert_frame_equal(given, expected, check_dtype=False, rtol=1e-5, atol=1e-6)
+    # The network rounds in proportion to the target's size, even where a value is near 0.
+    size = expected.select_dtypes("number").abs().to_numpy().max(initial=1)
+    pd.testing.assert_frame_equal(given, expected, check_dtype=False, rtol=1e-5, atol=1e-6 * size)
 
 
 def edit_bundle(bundle, name, change):

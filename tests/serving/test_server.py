@@ -231,7 +231,7 @@ def test_a_switch_of_release_drops_no_request(bundles, tmp_path):
         expected[predictor.manifest.id] = predictor.predict(ROW)["prediction"].item()
         if damaged:
             (bundle / "model.onnx").write_bytes(b"")
-        releases.switch(Switch("release", number, ""), Release(number, "", "accuracy", {}, {}))
+        releases.switch(Switch("release", number, ""), Release(number, "", "", "accuracy", {}, {}))
         return predictor.manifest.id
 
     first, stop, answers = release(1, 0.0), Event(), []

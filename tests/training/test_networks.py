@@ -36,6 +36,14 @@ def test_parameter_counts(model, layout, count):
     assert network_for(model, {}, layout, SOME_ROWS).model.count_params() == count
 
 
+def test_networks_with_other_constants_share_no_compiled_code():
+    layout, sizes = Layout("binary", 1, features=200, numbers=200), (4000, 4001, 8000)
+    tables = [Examples({"features": np.ones((n, 200), "f")}, np.zeros(n, "i")) for n in sizes]
+    small, alike, large = (network_for({"kind": "ann"}, {}, layout, each) for each in tables)
+    assert small.model.count_params() == large.model.count_params()
+    assert small.architecture == alike.architecture != large.architecture
+
+
 @pytest.mark.parametrize(
     ("model", "train", "layout", "message"),
     [
