@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -52,6 +53,8 @@ OFFLINE = [
 
 
 def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests stop with it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # DVC finds `fourfold` on the PATH, and the tests must never reach a server of the user's.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_PROFILES_PATH=os.devnull)

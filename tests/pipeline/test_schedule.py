@@ -63,7 +63,7 @@ def scheduling(root):
     finally:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGINT)
-        process.wait()
+        process.wait(timeout=120)
         print((root.parent / "schedule.log").read_text())
 
 
