@@ -1,7 +1,7 @@
 """Keras's recurrent layers, with all that doesn't depend on the last step moved out of the loop.
 
-Only the product with the recurrent kernel and the gates run step by step, in XLA. The kernel's
-gradient is one matrix product over all steps. Tensors here have time first.
+Only the product with the recurrent kernel and the gates run step by step, in XLA. They run in
+blocks of steps, so one compilation serves texts of any length. Tensors here have time first.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,10 @@ import keras
 import tensorflow as tf
 
 from .family import Tensor
+
+_BLOCK = 64
+# A step's product is too small to share between cores, so each half of a batch takes a core.
+_LANES = 2
 
 States = tuple[Tensor, ...]
 Activation = Callable[[Tensor], Tensor]
@@ -42,68 +46,138 @@ _GATES: dict[type, Gates] = {
 }
 
 
-@cache
-def _loops(gates: Gates, activation: Activation, sequences: bool) -> tuple[Callable, Callable]:
-    """The compiled passes forward and back in time, shared by all layers of one kind."""
-    state_count = 2 if gates is _lstm else 1
-    # Where the gates only see the sum of the two projections, both have the same gradient.
-    gradient_count = 2 if gates is _gru else 1
+class _Recurrence:
+    """The passes forward and back in time, shared by all layers of one kind."""
 
-    def advance(x: Tensor, recurrent: Tensor, states: States, is_word: Tensor) -> States:
-        following = gates(x, recurrent, states, activation)
+    def __init__(self, gates: Gates, activation: Activation, sequences: bool) -> None:
+        self._gates, self._activation, self._sequences = gates, activation, sequences
+        self._state_count = 2 if gates is _lstm else 1
+        # Where the gates only see the sum of the two projections, both have the same gradient.
+        self._gradient_count = 2 if gates is _gru else 1
+        self._forward, self._backward = (
+            tf.function(block, jit_compile=True, autograph=False)
+            for block in (self._block_forward, self._block_backward)
+        )
+
+    def _advance(self, x: Tensor, recurrent: Tensor, states: States, is_word: Tensor) -> States:
+        following = self._gates(x, recurrent, states, self._activation)
         return tuple(tf.where(is_word, *pair) for pair in zip(following, states, strict=True))
 
-    def tapes(count: int, x: Tensor) -> list[tf.TensorArray]:
-        return [tf.TensorArray(tf.float32, tf.shape(x)[0]) for _ in range(count)]
+    def _block_forward(
+        self, x: Tensor, is_word: Tensor, kernel: Tensor, bias: Tensor, states: States
+    ) -> tuple[States, list[Tensor], Tensor]:
+        """The last states, what the backward pass needs of each step, and each step's output."""
 
-    def written(arrays: list[tf.TensorArray], time: Tensor, values: States) -> list[tf.TensorArray]:
-        return [array.write(time, value) for array, value in zip(arrays, values, strict=True)]
-
-    def forward(x: Tensor, is_word: Tensor, kernel: Tensor, bias: Tensor) -> tuple:
         def step(time: Tensor, states: States, kept: list) -> tuple:
             recurrent = states[0] @ kernel + bias
-            kept = written(kept, time, (recurrent, *states))
-            return time + 1, advance(x[time], recurrent, states, is_word[time]), kept
+            kept = _written(kept, time, (recurrent, *states))
+            return time + 1, self._advance(x[time], recurrent, states, is_word[time]), kept
 
-        start = (tf.zeros((x.shape[1], kernel.shape[0])),) * state_count
-        _, last, kept = tf.while_loop(
-            lambda time, *_: time < tf.shape(x)[0], step, (0, start, tapes(1 + state_count, x))
-        )
-        recurrents, *befores = (array.stack() for array in kept)
-        output = tf.concat([befores[0][1:], last[0][None]], 0) if sequences else last[0]
-        return output, recurrents, befores
+        count = _steps_with_words(is_word)
+        start = (0, states, _arrays(1 + self._state_count, _BLOCK))
+        _, last, kept = tf.while_loop(lambda time, *_: time < count, step, start)
+        kept = [array.stack() for array in kept]
+        if not self._sequences:
+            return last, kept, last[0]
+        is_past_the_end = tf.range(1, _BLOCK + 1)[:, None, None] >= count
+        return last, kept, tf.where(is_past_the_end, last[0], tf.roll(kept[1], -1, 0))
 
-    def backward(
-        x: Tensor, is_word: Tensor, kernel: Tensor, recurrents: Tensor, befores: list, given: Tensor
-    ) -> list[Tensor]:
+    def _block_backward(
+        self, x: Tensor, is_word: Tensor, kernel: Tensor, kept: list, given: Tensor, carried: tuple
+    ) -> tuple[Tensor, tuple]:
+        """The gradient of `x`. `carried` holds those of the states, the kernel and the bias."""
+        recurrents, *befores = kept
+        upstream, to_kernel, to_bias = carried
         transposed = tf.transpose(kernel)
 
-        def step(time: Tensor, upstream: States, kept: list) -> tuple:
-            if sequences:
+        def step(time: Tensor, upstream: States, found: list) -> tuple:
+            if self._sequences:
                 upstream = (upstream[0] + given[time], *upstream[1:])
             sources = (x[time], recurrents[time], tuple(before[time] for before in befores))
             with tf.GradientTape() as tape:
                 tape.watch(sources)
-                states = advance(*sources, is_word[time])
-            found: Tensor = tape.gradient([*states], [*sources], [*upstream])
-            to_x, to_recurrent, to_states = found
+                states = self._advance(*sources, is_word[time])
+            gradients: Tensor = tape.gradient([*states], [*sources], [*upstream])
+            to_x, to_recurrent, to_states = gradients
             upstream = (to_states[0] + to_recurrent @ transposed, *to_states[1:])
-            return time - 1, upstream, written(kept, time, (to_x, to_recurrent)[:gradient_count])
+            return time - 1, upstream, _written(found, time, (to_x, to_recurrent)[: len(found)])
 
-        nothing = tf.zeros((x.shape[1], kernel.shape[0]))
-        end = (nothing if sequences else given, *[nothing] * (state_count - 1))
-        _, _, kept = tf.while_loop(
-            lambda time, *_: time >= 0, step, (tf.shape(x)[0] - 1, end, tapes(gradient_count, x))
-        )
-        return [array.stack() for array in kept]
+        end = (_steps_with_words(is_word) - 1, upstream, _arrays(self._gradient_count, _BLOCK))
+        _, upstream, found = tf.while_loop(lambda time, *_: time >= 0, step, end)
+        each_step = [array.stack() for array in found]
+        to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
+        states = tf.reshape(befores[0], (-1, kernel.shape[0]))
+        to_kernel += tf.matmul(states, to_recurrent, transpose_a=True)
+        if self._gates is _gru:  # only it has a recurrent bias
+            to_bias += tf.reduce_sum(to_recurrent, 0)
+        return each_step[0], (upstream, to_kernel, to_bias)
 
-    return tuple(  # pyright: ignore[reportReturnType]
-        tf.function(loop, jit_compile=True, autograph=False) for loop in (forward, backward)
-    )
+    def run(
+        self, projected: Tensor, kernel: Tensor, bias: Tensor, places: Tensor, is_word: Tensor
+    ) -> tuple[Tensor, Callable]:
+        """The output for some rows, and the function that gives the three weights' gradients."""
+        length, rows, units = tf.shape(places)[0], places.shape[1], kernel.shape[0]
+        places, is_word = _in_blocks(places), _in_blocks(is_word)
+        blocks, zeros = tf.shape(places)[0], (tf.zeros((rows, units)),) * self._state_count
+
+        def onward(block: Tensor, states: States, arrays: list) -> tuple:
+            x = tf.gather(projected, places[block])
+            states, kept, output = self._forward(x, is_word[block], kernel, bias, states)
+            return block + 1, states, _written(arrays, block, (x, *kept, output))
+
+        start = (0, zeros, _arrays(3 + self._state_count, blocks))
+        _, last, (xs, *kept, outputs) = tf.while_loop(lambda at, *_: at < blocks, onward, start)
+
+        def gradients(given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            each_block = _in_blocks(given) if self._sequences else None
+
+            def back(block: Tensor, to_projected: Tensor, carried: tuple) -> tuple:
+                to_x, carried = self._backward(
+                    xs.read(block),
+                    is_word[block],
+                    kernel,
+                    [array.read(block) for array in kept],
+                    None if each_block is None else each_block[block],
+                    carried,
+                )
+                where = places[block][..., None]
+                return block - 1, tf.tensor_scatter_nd_add(to_projected, where, to_x), carried
+
+            upstream = zeros if self._sequences else (given, *zeros[1:])
+            carried = (upstream, tf.zeros_like(kernel), tf.zeros_like(bias))
+            end = (blocks - 1, tf.zeros_like(projected), carried)
+            _, to_projected, carried = tf.while_loop(lambda block, *_: block >= 0, back, end)
+            return to_projected, *carried[1:]
+
+        if self._sequences:
+            return tf.reshape(outputs.stack(), (-1, rows, units))[:length], gradients
+        return last[0], gradients
+
+
+_recurrence = cache(_Recurrence)
+
+
+def _arrays(count: int, size: Tensor) -> list[tf.TensorArray]:
+    return [tf.TensorArray(tf.float32, size) for _ in range(count)]
+
+
+def _written(arrays: list[tf.TensorArray], place: Tensor, values: States) -> list[tf.TensorArray]:
+    return [array.write(place, value) for array, value in zip(arrays, values, strict=True)]
+
+
+def _in_blocks(steps: Tensor) -> Tensor:
+    """(time, ...) to (blocks, steps of a block, ...), filled up with zeros."""
+    filling = [(0, -tf.shape(steps)[0] % _BLOCK)] + [(0, 0)] * (len(steps.shape) - 1)
+    return tf.reshape(tf.pad(steps, filling), (-1, _BLOCK, *steps.shape[1:]))
+
+
+def _steps_with_words(is_word: Tensor) -> Tensor:
+    """How many of a block's steps it takes to reach its last word."""
+    return tf.reduce_max(tf.where(tf.reduce_any(is_word, (1, 2)), tf.range(1, _BLOCK + 1), 0))
 
 
 def run_layer(layer: keras.Layer, table: Tensor, places: Tensor, is_word: Tensor) -> Tensor:
-    """What `layer` gives for the sequence `table[places]`, skipping the padding.
+    """What `layer` gives for the sequence `table[places]`. Outputs at the padding mean nothing.
 
     Shapes: `table` (distinct inputs, width), `places` (time, rows), `is_word` (time, rows, 1).
     A word that occurs many times in a batch is projected once.
@@ -113,30 +187,26 @@ def run_layer(layer: keras.Layer, table: Tensor, places: Tensor, is_word: Tensor
         back = run_layer(layer.backward_layer, table, places[::-1], is_word[::-1])
         return tf.concat([onward, back[::-1] if layer.return_sequences else back], -1)
 
-    cell = layer.cell
-    forward, backward = _loops(_GATES[type(layer)], cell.activation, layer.return_sequences)
-    biases = tf.unstack(tf.reshape(cell.bias, (-1, cell.kernel.shape[1])))
-    has_recurrent_bias = len(biases) == 2
+    cell, rows = layer.cell, places.shape[1]
+    recurrence = _recurrence(_GATES[type(layer)], cell.activation, layer.return_sequences)
+    lanes = 1 if rows % _LANES or tf.config.list_logical_devices("GPU") else _LANES
 
     @tf.custom_gradient
-    def recur(projected: Tensor, kernel: Tensor, bias: Tensor) -> tuple[Tensor, Callable]:
-        x = tf.gather(projected, places)
-        output, recurrents, befores = forward(x, is_word, kernel, bias)
+    def recur(*weights: Tensor) -> tuple[Tensor, Callable]:
+        weights = tuple(map(tf.stop_gradient, weights))
+        halves = zip(tf.split(places, lanes, 1), tf.split(is_word, lanes, 1), strict=True)
+        outputs, passes = zip(*(recurrence.run(*weights, *half) for half in halves), strict=True)
 
-        def gradients(given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            each_step = backward(x, is_word, kernel, recurrents, befores, given)
-            to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
-            states = tf.reshape(befores[0], (-1, kernel.shape[0]))
-            return (
-                tf.math.unsorted_segment_sum(each_step[0], places, tf.shape(projected)[0]),
-                tf.matmul(states, to_recurrent, transpose_a=True),
-                tf.reduce_sum(to_recurrent, 0) if has_recurrent_bias else tf.zeros_like(bias),
-            )
+        def gradients(given: Tensor) -> list[Tensor]:
+            shares = zip(passes, tf.split(given, lanes, -2), strict=True)
+            found = [backward(share) for backward, share in shares]
+            return [tf.add_n(parts) for parts in zip(*found, strict=True)]
 
-        return output, gradients
+        return tf.concat(outputs, -2), gradients
 
+    biases = tf.unstack(tf.reshape(cell.bias, (-1, cell.kernel.shape[1])))
     return recur(
         tf.nn.bias_add(tf.matmul(table, cell.kernel), biases[0]),
         tf.convert_to_tensor(cell.recurrent_kernel),
-        biases[1] if has_recurrent_bias else tf.zeros_like(biases[0]),
+        biases[1] if len(biases) == 2 else tf.zeros_like(biases[0]),
     )

@@ -97,7 +97,8 @@ def forward(model: keras.Model) -> Forward:
         is_word = tf.expand_dims(tokens != 0, -1)
         shape = (-1, tokens.shape[1])
         words, places = tf.unique(tf.reshape(tokens, (-1,)))
-        table = tf.gather(embedding.embeddings, words)
+        # oneDNN builds and keeps a kernel for each shape of product, so allow only a few.
+        table = tf.gather(embedding.embeddings, tf.pad(words, [(0, -tf.size(words) % 128)]))
         states = run_layer(stack[0], table, tf.reshape(places, shape), is_word)
         for layer in stack[1:]:
             table = tf.reshape(states, (-1, states.shape[-1]))

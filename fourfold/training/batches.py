@@ -59,11 +59,8 @@ def learning_rates(training: TrainSettings, epoch: int, steps: int) -> np.ndarra
 
 
 def trim_padding(tokens: np.ndarray) -> np.ndarray:
-    """Cut a batch to one of a few widths, since each new width is compiled anew."""
     longest = max(1, int(np.count_nonzero(tokens, axis=1).max()))
-    stride = 16 if longest <= 32 else 32 if longest <= 128 else 1 << (longest - 1).bit_length() - 2
-    stride = min(stride, 64) if longest <= 512 else stride
-    return np.ascontiguousarray(tokens[:, : math.ceil(longest / stride) * stride])
+    return np.ascontiguousarray(tokens[:, :longest])
 
 
 def augmented(inputs: Inputs, kinds: list[str], random: np.random.Generator) -> Inputs:

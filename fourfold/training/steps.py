@@ -4,6 +4,7 @@ They hold no data and no start weights, so fits that share an architecture share
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import keras
@@ -52,6 +53,12 @@ def _compiled(function: Callable, **options: Any) -> Callable:
     return tf.function(function, autograph=False, **options)
 
 
+def _for_many_calls(function: Callable, *signature: Any) -> Callable:
+    """Traced at its first call. `tf.function` would match the arguments anew at every step."""
+    traced = cache(lambda: _compiled(function).get_concrete_function(*signature))
+    return lambda *arguments: traced()(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
+
+
 class Steps:
     """Trains `copies` replicas of a network in step, each on its own batches."""
 
@@ -79,10 +86,8 @@ class Steps:
         )
         batch = Batch(inputs, targets, tf.TensorSpec([self.fixed_rows]), tf.TensorSpec([]))
         weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, self.replicas[0].tensors())
-        self.logits = _compiled(self._logits, input_signature=[weights, inputs])
-        self.train_batch = _compiled(
-            self._train_batch, input_signature=[batch, tf.TensorSpec([], tf.int32)]
-        )
+        self.logits = _for_many_calls(self._logits, weights, inputs)
+        self.train_batch = _for_many_calls(self._train_batch, batch, tf.TensorSpec([], tf.int32))
         self.train_batches = _compiled(self._train_batches, jit_compile=True)
 
     def _run(

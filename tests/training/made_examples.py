@@ -17,15 +17,15 @@ from fourfold.training.loop import train_epochs  # noqa: E402
 from fourfold.training.reuse import attached  # noqa: E402
 
 
-def made(kind, task="binary", rows=70, seed=0):
+def made(kind, task="binary", rows=70, seed=0, length=12):
     random = np.random.default_rng(seed)
     outputs = 3 if task == "multiclass" else 1
     classes = random.integers(max(outputs, 2), size=rows).astype(np.int32)
     if kind == "rnn":
-        tokens = random.integers(5, 30, (rows, 12)).astype(np.int32)
-        lengths = random.integers(1, 13, rows)
+        tokens = random.integers(5, 30, (rows, length)).astype(np.int32)
+        lengths = random.integers(1, length + 1, rows)
         tokens[np.arange(rows), lengths - 1] = classes + 2
-        tokens[np.arange(12) >= lengths[:, None]] = 0
+        tokens[np.arange(length) >= lengths[:, None]] = 0
         tokens[3] = 0
         inputs = {"tokens": tokens, "ngrams": tokens}
         layout = Layout(task, outputs, vocabulary=30, ngram_ids=32)

@@ -38,6 +38,10 @@ CASES = {
     "two simple layers": (RNN | {"layers": 2, "pooling": "mean"}, SGD, "regression"),
     "gru": (RNN | {"cell": "gru", "bidirectional": True, "pooling": "max"}, SGD, "multiclass"),
     "lstm": (RNN | {"cell": "lstm", "bidirectional": True}, SGD, "binary"),
+    # These texts span several of the recurrence's blocks. An odd batch has no halves.
+    "long texts": (RNN | {"layers": 2, "bidirectional": True, "pooling": "mean"}, SGD, "binary"),
+    "long texts, odd batch": (RNN | {"cell": "lstm"}, SGD | {"batch_size": 31}, "binary"),
+    "long texts, gru": (RNN | {"cell": "gru", "pooling": "max"}, SGD, "regression"),
     "one convolution": (CNN, SGD, "multiclass"),
     "strided": (CNN | {"stride": 2, "pool_size": 1}, {"optimizer": "adam"}, "regression"),
     "normalised": (CNN | {"filters": [3, 4], "padding": "same", "batch_norm": True}, SGD, "binary"),
@@ -61,7 +65,8 @@ def test_same_weights_and_loss_as_keras(case):
 
     model, train, task = CASES[case]
     train = {"epochs": 2, "batch_size": 32, "learning_rate": 0.01} | train
-    layout, examples = made(model["kind"], task, rows=70)  # so the last batch is short
+    length = 150 if "long texts" in case else 12
+    layout, examples = made(model["kind"], task, rows=70, length=length)  # the last batch is short
     fit = trained(fit_for(model, train, layout, examples))
 
     reference = network_for(model, train, layout, examples)
@@ -70,7 +75,8 @@ def test_same_weights_and_loss_as_keras(case):
     reference.model.compile(optimizer, LOSSES[task], jit_compile=False)
     losses = []
     for epoch in range(2):
-        batches = shuffled_batches(70, 32, fit.lengths, np.random.default_rng([42, epoch]))
+        random = np.random.default_rng([42, epoch])
+        batches = shuffled_batches(70, train["batch_size"], fit.lengths, random)
         for rows, rate in zip(batches, learning_rates(reference.training, epoch, 3), strict=True):
             batch = examples.take(rows[rows != NO_ROW])
             reference.model.optimizer.learning_rate = rate

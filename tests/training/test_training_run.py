@@ -132,7 +132,7 @@ def test_trimming_keeps_every_word(words, padding):
     tokens = np.array([[7] * words + [0] * padding])
     trimmed = batches.trim_padding(tokens)
     assert trimmed.sum() == tokens.sum()
-    assert 1 <= trimmed.shape[1] <= 1.5 * words + 32
+    assert trimmed.shape[1] == max(words, 1)
 
 
 @pytest.mark.parametrize("schedule", ["cosine", "linear", "exponential"])
