@@ -22,7 +22,7 @@ def build(paths: PipelinePaths, layout: Layout, examples: Examples) -> "Network"
     import keras
 
     from fourfold.networks.network import build_network
-    from fourfold.training.session import summary_of
+    from fourfold.training.outputs import summary_of
 
     # Keras numbers unnamed operations across a process, and the numbers reach the saved file.
     keras.utils.clear_session(free_memory=False)

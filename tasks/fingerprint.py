@@ -37,7 +37,7 @@ _LIBRARIES = {
     "tensorflow": "tensorflow",
     "tf2onnx": "tf2onnx",
 }
-_USED_THROUGH = {"keras": ["tensorflow", "tf2onnx"]}
+_USED_THROUGH = {"keras": ["tensorflow"]}
 
 
 def source_files() -> dict[str, Path]:

@@ -15,7 +15,8 @@ def train(paths: PipelinePaths) -> None:
     network = build(paths, encoder.layout, examples)
 
     from fourfold.training.fit import Fit
-    from fourfold.training.session import save_history, save_network, train_to_the_end
+    from fourfold.training.outputs import save_history, save_network
+    from fourfold.training.whole_run import train_to_the_end
 
     fit = Fit(
         network, examples, Examples.open(paths.encoded / "validation"), encoder.schema.classes

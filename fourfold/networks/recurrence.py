@@ -68,14 +68,16 @@ class _Recurrence:
     ) -> tuple[States, list[Tensor], Tensor]:
         """The last states, what the backward pass needs of each step, and each step's output."""
 
-        def step(time: Tensor, states: States, kept: list) -> tuple:
+        # Each input is sliced a step ahead: fused with the slicing, a GRU's gates don't vectorise.
+        def step(time: Tensor, x_now: Tensor, states: States, kept: list) -> tuple:
             recurrent = states[0] @ kernel + bias
             kept = _written(kept, time, (recurrent, *states))
-            return time + 1, self._advance(x[time], recurrent, states, is_word[time]), kept
+            states = self._advance(x_now, recurrent, states, is_word[time])
+            return time + 1, x[(time + 1) % _BLOCK], states, kept
 
         count = _steps_with_words(is_word)
-        start = (0, states, _arrays(1 + self._state_count, _BLOCK))
-        _, last, kept = tf.while_loop(lambda time, *_: time < count, step, start)
+        start = (0, x[0], states, _arrays(1 + self._state_count, _BLOCK))
+        _, _, last, kept = tf.while_loop(lambda time, *_: time < count, step, start)
         kept = [array.stack() for array in kept]
         if not self._sequences:
             return last, kept, last[0]

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ..networks.family import Part
 
-_STATES = "states"
+STATES = "states"
 _ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid"}
 # The operator, Keras's gates in ONNX's order, and the activations (None is the layer's own).
 _CELLS: dict[type, tuple[str, list[int], list[str | None]]] = {
@@ -37,17 +37,11 @@ def _activation(layer: Any) -> str | None:
     return _ACTIVATIONS.get(_directions(layer)[0].activation.__name__)
 
 
-def head_of(model: keras.Model) -> keras.Model:
-    """What follows the recurrent layers, or `model` itself if it has none that ONNX knows."""
+def head_of(model: keras.Model) -> Part:
+    """What follows the recurrent layers, or the whole model if it has none that ONNX knows."""
     stack = _stack(model)
-    if not stack or not all(map(_activation, stack)):
-        return model
-    part = Part(model, {_STATES: stack[-1].output}, model.output)
-    inputs = {
-        name: keras.Input(tensor.shape[1:], dtype=tensor.dtype, name=name)
-        for name, tensor in part.inputs.items()
-    }
-    return keras.Model(inputs, keras.layers.Lambda(part, model.outputs[0].shape[1:])(inputs))
+    is_known = stack and all(map(_activation, stack))
+    return Part(model, {STATES: stack[-1].output} if is_known else {}, model.output)
 
 
 def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:
@@ -89,9 +83,9 @@ def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:
         x = node("Reshape", node("Transpose", x, perm=order), np.array([0] * len(order[2:]) + [-1]))
     if _stack(model)[-1].return_sequences:
         x = node("Transpose", x, perm=[1, 0, 2])
-    head.node.append(helper.make_node("Identity", [x], [_STATES]))
+    head.node.append(helper.make_node("Identity", [x], [STATES]))
 
-    others = [value for value in head.input if value.name not in (_STATES, "tokens")]
+    others = [value for value in head.input if value.name not in (STATES, "tokens")]
     del head.input[:]
     head.input.append(helper.make_tensor_value_info("tokens", TensorProto.INT32, [None, None]))
     head.input.extend(others)

@@ -19,7 +19,7 @@ def test_onnx_recurs_as_keras_does(operator, settings, tmp_path):
     import onnx
     from made_examples import inputs_of, made, network_for
 
-    from fourfold.training.saving import save_onnx
+    from fourfold.training.onnx_file import save_onnx
 
     layout, examples = made("rnn", "multiclass", rows=20)
     settings = {"kind": "rnn", "embedding": 4, "units": 6} | settings

@@ -73,7 +73,8 @@ def test_impossible_settings_name_the_fix(model, train, layout, message):
 def test_a_network_learns_and_every_format_agrees(model, task, tmp_path):
     import keras
 
-    from fourfold.training.saving import save_keras, save_onnx
+    from fourfold.training.keras_file import save_keras
+    from fourfold.training.onnx_file import save_onnx
 
     layout, examples = made(model["kind"], task, rows=200)
     _, unseen = made(model["kind"], task, rows=60, seed=1)

@@ -12,7 +12,7 @@ from fourfold.errors import SettingError
 from fourfold.examples import Examples, take
 from fourfold.params.train import TrainSettings
 from fourfold.training import batches, loop
-from fourfold.training.session import train_to_the_end
+from fourfold.training.whole_run import train_to_the_end
 
 # One worker compiles this network once for all of them.
 pytestmark = pytest.mark.xdist_group("training-run")

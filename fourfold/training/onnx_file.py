@@ -1,78 +1,68 @@
-"""Writing a model as `.keras` and as ONNX, with the same bytes for the same weights."""
+"""Writing a model as ONNX, with the same bytes for the same weights."""
 
 import contextlib
 import io
 import itertools
-import json
-import re
-import shutil
+import math
 import warnings
-import zipfile
 from pathlib import Path
 
 import keras
 import onnx
 import tensorflow as tf
+import tf2onnx
 
 from ..files import replacing
-from ..networks.family import inputs_of
-from .onnx_recurrence import add_recurrence, head_of
+from ..networks.family import Part, Tensor
+from .onnx_recurrence import STATES, add_recurrence, head_of
 
 _OPSET = 18
-
-
-def save_keras(model: keras.Model, path: Path) -> None:
-    """Keras stamps the file with the time and with objects' addresses, so take those out."""
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as steady:
-        model.save(path)
-        with zipfile.ZipFile(path) as stamped:
-            for name in sorted(stamped.namelist()):
-                with steady.open(zipfile.ZipInfo(name), "w", force_zip64=True) as entry:
-                    if name.endswith(".json"):
-                        entry.write(_steady_json(stamped.read(name).decode()).encode())
-                    else:
-                        shutil.copyfileobj(stamped.open(name), entry)
-
-
-def _steady_json(text: str) -> str:
-    numbers: dict[str, int] = {}
-
-    def renumber(found: re.Match[str]) -> str:
-        return f"{found[1]}{numbers.setdefault(found[0], len(numbers) + 1)}"
-
-    text = re.sub(r'("shared_object_id": |"keras_tensor_)\d+', renumber, text)
-    return json.dumps(
-        {key: value for key, value in json.loads(text).items() if key != "date_saved"}
-    )
+_LARGE_MATRIX = 1 << 16
 
 
 def save_onnx(model: keras.Model, path: Path) -> None:
     head = head_of(model)
-    signature = {
-        name: tf.TensorSpec(tensor.shape, tensor.dtype, name=name)
-        for name, tensor in inputs_of(head).items()
-    }
+    exported = _converted(head)
+    if STATES in head.inputs:
+        add_recurrence(exported.graph, model)
+    names = {name: name for name in model.input} | {exported.graph.output[0].name: "output"}
+    graph = _Renamer(names).graph(exported.graph)
+    for value in (*graph.input, *graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "rows"
+    steady = onnx.helper.make_model(
+        graph,
+        opset_imports=sorted(exported.opset_import, key=lambda opset: opset.domain),
+        ir_version=exported.ir_version,
+        producer_name="fourfold",
+    )
     with replacing(path) as draft:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            head.export(
-                str(draft), "onnx", verbose=False, input_signature=[signature], opset_version=_OPSET
-            )
-        exported = onnx.load(draft)
-        if head is not model:
-            add_recurrence(exported.graph, model)
-        names = {name: name for name in model.input} | {exported.graph.output[0].name: "output"}
-        exported.graph.CopyFrom(_Renamer(names).graph(exported.graph))
-        for value in (*exported.graph.input, *exported.graph.output):
-            value.type.tensor_type.shape.dim[0].dim_param = "rows"
-        opsets = sorted(exported.opset_import, key=lambda opset: opset.domain)
-        draft.write_bytes(
-            onnx.helper.make_model(
-                exported.graph,
-                opset_imports=opsets,
-                ir_version=exported.ir_version,
-                producer_name="fourfold",
-            ).SerializeToString()
+        draft.write_bytes(steady.SerializeToString())
+
+
+def _converted(part: Part) -> onnx.ModelProto:
+    """tf2onnx holds dozens of copies of each constant, so large matrices pass it as inputs."""
+    large = {
+        f"matrix_{place}": weight
+        for place, weight in enumerate([*part.trainable_weights, *part.fixed_weights])
+        if len(weight.shape) == 2 and math.prod(weight.shape) >= _LARGE_MATRIX
+    }
+    given = part.inputs | large
+
+    def call(*tensors: Tensor) -> Tensor:
+        named = dict(zip(given, tensors, strict=True))
+        with keras.StatelessScope([(weight, named[name]) for name, weight in large.items()]):
+            return part(named)
+
+    signature = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in given.items()]
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        exported, _ = tf2onnx.convert.from_function(
+            tf.function(call, autograph=False), signature, opset=_OPSET
         )
+    for value in [value for value in exported.graph.input if value.name in large]:
+        exported.graph.input.remove(value)
+        matrix = large[value.name].numpy()
+        exported.graph.initializer.append(onnx.numpy_helper.from_array(matrix, value.name))
+    return exported
 
 
 class _Renamer:
