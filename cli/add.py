@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from fourfold.errors import FourfoldError, SettingError
+from fourfold.params.model import KINDS
 
 _LISTS = ("text", "drop", "keep")
 
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
     parser.add_argument(
         "--model",
-        choices=("ann", "wide_deep", "rnn", "cnn"),
+        choices=KINDS,
         help="the network family; by default the one that suits the data",
     )
     helps = ("a text column", "a column to leave out", "a column to use although a guard objects")

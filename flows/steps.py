@@ -12,7 +12,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
 from fourfold.console import say
-from fourfold.faults import PassingError
+from fourfold.errors import PassingError
 
 from ..tasks.runner import run_stage
 from ..tasks.versioning import Stage

@@ -12,8 +12,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from .errors import FourfoldError
-from .faults import PassingError
+from .errors import FourfoldError, PassingError
 from .files import replacing
 
 MIRROR = "FOURFOLD_DATA_MIRROR"

@@ -24,6 +24,10 @@ class SettingError(FourfoldError):
         return f"{self.key} {self.problem}"
 
 
+class PassingError(FourfoldError):
+    """A download or a remote failed. Flows try these again, and never bad data or settings."""
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote items for a message, cutting a long list short."""
     names = [repr(str(item)) for item in items]

@@ -19,8 +19,7 @@ from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.rwlock import RWLOCK_FILE, rwlock
 
 from fourfold.console import say
-from fourfold.errors import FourfoldError, listing
-from fourfold.faults import PassingError
+from fourfold.errors import FourfoldError, PassingError, listing
 from fourfold.files import read_json, replacing
 from fourfold.paths import local_state
 

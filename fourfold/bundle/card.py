@@ -7,15 +7,10 @@ from ..data.cells import as_text
 from ..data.encoder import Encoder
 from ..evaluation.decision import Decision
 from ..evaluation.wording import METRIC_NAMES, figure, markdown_table
+from ..params.model import KINDS
 
 Json = dict[str, Any]
 
-_FAMILIES = {
-    "ann": "a dense network",
-    "wide_deep": "a wide-and-deep network",
-    "rnn": "a recurrent network",
-    "cnn": "a convolutional network",
-}
 _MOST_LISTED = 12
 
 
@@ -23,11 +18,11 @@ def model_card(
     name: str, encoder: Encoder, decision: Decision, metrics: Json, provenance: Json
 ) -> str:
     rows, network = metrics["rows"], provenance["network"]
-    family = _FAMILIES.get(network["model"]["kind"], "a network")
+    family = KINDS[network["model"]["kind"]].title
     versions = ", ".join(f"{library} {v}" for library, v in provenance["versions"].items())
     parts = [
         f"# {name}",
-        f"This is {family} of {metrics['parameter_count']:,} parameters. "
+        f"This is a {family} of {metrics['parameter_count']:,} parameters. "
         f"It predicts {code_span(encoder.schema.target)}.",
         "## Inputs",
         _inputs(encoder),

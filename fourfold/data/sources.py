@@ -27,8 +27,8 @@ _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success", "i
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _SAMPLE_BYTES = 1 << 17
 _NUMBER_CELLS = re.compile(rb"[,;\t][0-9.,;\t-]{1,999}(?=[,;\t])")
-# A table's few accented words can't tell these from Western European, which is far more common.
-_LOOK_ALIKES = ["cp1250", "cp1257", "iso8859-2", "iso8859-13"]
+# Western European files are far more common than their look-alikes, which must fit twice as well.
+_PRIOR_ODDS = {"cp1250": 0.5, "cp1257": 0.5}
 
 Steps = tuple[str, ...]
 
@@ -146,15 +146,16 @@ def encoding_of(sample: bytes, trained_on: str | None = None) -> str | None:
         return "utf-8"
     import chardet
 
-    legacy = trained_on and not trained_on.startswith("utf")
-    return chardet.detect(
+    guesses = chardet.detect_all(
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        include_encodings=[str(trained_on), "utf-8", "utf-8-sig", "utf-16"] if legacy else None,
-        exclude_encodings=None if legacy else _LOOK_ALIKES,
+        ignore_threshold=True,
         prefer_superset=True,
         compat_names=False,
-    )["encoding"]
+    )
+    best = max(guesses, key=lambda g: g["confidence"] * _PRIOR_ODDS.get(g["encoding"] or "", 1))
+    are_legacy = [name and not name.startswith("utf") for name in (best["encoding"], trained_on)]
+    return trained_on if all(are_legacy) else best["encoding"]
 
 
 def list_sources(path: Path) -> list[Source]:

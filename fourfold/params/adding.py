@@ -8,17 +8,11 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from .model import KINDS
+
 _PLAIN = re.compile(r"[^\W\d][\w./-]*( [\w./-]+)*")
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 _SECTION = re.compile(r"""^(["']?pipelines["']? *:)(?: *(?:\{ *\}|null|~))?( *(?:#.*)?)$""", re.M)
-
-# `dvc exp run -S` can change only the keys that are written down.
-_SHAPES = {
-    "ann": ("layers", "units", "dropout"),
-    "wide_deep": ("layers", "units", "dropout"),
-    "rnn": ("cell", "embedding", "units", "dropout"),
-    "cnn": ("filters", "units", "dropout"),
-}
 _TRAINING = dict.fromkeys(("optimizer", "learning_rate", "batch_size", "epochs"), "auto")
 
 
@@ -36,7 +30,7 @@ def pipeline_lines(
     name: str, kind: str, data: dict[str, Any], split: dict[str, Any], remarks: dict[str, str]
 ) -> list[str]:
     """`remarks` are comments for the keys of `data`."""
-    model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(_SHAPES[kind], "auto")}
+    model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(KINDS[kind].usual_settings, "auto")}
     comments = {key: f"  # {' '.join(remark.split())}" for key, remark in remarks.items()}
     return [
         f"{_yaml(name)}:",

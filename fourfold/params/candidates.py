@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import SettingError, suggestion
+from ..errors import FourfoldError, SettingError, suggestion
 from .model import NetworkSettings
 from .train import TrainSettings
 from .tune import Choices, Range, TuneSettings
@@ -14,6 +14,10 @@ Candidate = dict[str, Any]
 
 LARGEST_GRID = 10_000
 _FIXED = {"model.kind", "train.tensorboard"}
+
+
+class InvalidCandidate(FourfoldError):
+    """Holds the rule that a candidate's settings break."""
 
 
 def space_of(tune: TuneSettings) -> dict[str, Choices]:
@@ -36,7 +40,10 @@ def apply_candidate(
         sections[section][name] = value
     if isinstance(sections["model"]["units"], list) and "model.layers" not in candidate:
         sections["model"]["layers"] = None
-    return type(model)(**sections["model"]), TrainSettings(**sections["train"])
+    try:
+        return type(model)(**sections["model"]), TrainSettings(**sections["train"])
+    except ValidationError as error:
+        raise InvalidCandidate(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def grid_values(key: str, choices: Choices) -> list[Any]:
@@ -72,9 +79,8 @@ def check_space(model: NetworkSettings, train: TrainSettings, tune: TuneSettings
         for value in [choices.low, choices.high] if isinstance(choices, Range) else choices:
             try:
                 apply_candidate(model, train, {key: value})
-            except ValidationError as error:
-                reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-                raise SettingError(where, f"can't be {value!r}: {reason}") from None
+            except InvalidCandidate as error:
+                raise SettingError(where, f"can't be {value!r}: {error}") from None
         if tune.method == "grid":
             size *= len(grid_values(key, choices))
     if size > LARGEST_GRID:

@@ -6,6 +6,18 @@ from pydantic import Field, model_validator
 
 from .section import Auto, Section
 
+Metric = Literal[
+    "accuracy",
+    "balanced_accuracy",
+    "roc_auc",
+    "average_precision",
+    "f1",
+    "log_loss",
+    "mse",
+    "rmse",
+    "mae",
+    "r2",
+]
 Price = Annotated[float, Field(gt=0)]
 
 
@@ -32,21 +44,7 @@ class EvaluateSettings(Section):
     """Correct the probabilities, where the validation rows show clearly that they are off."""
     coverage: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     """The share of true values that a regression's prediction intervals should hold."""
-    metric: Auto[
-        Literal[
-            "accuracy",
-            "balanced_accuracy",
-            "roc_auc",
-            "average_precision",
-            "f1",
-            "log_loss",
-            "cost",
-            "mse",
-            "rmse",
-            "mae",
-            "r2",
-        ]
-    ] = None
+    metric: Auto[Literal[Metric, "cost"]] = None
     """What the verdict and the release gate go by. By default what `optimize` names, or else
     `roc_auc` for two classes, `accuracy` for more and `rmse` for numbers."""
 

@@ -1,6 +1,6 @@
 """The `model` section: one class for each network family."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -19,8 +19,11 @@ def _as_list(value: Any) -> Any:
 
 
 class NetworkSettings(Section):
+    title: ClassVar[str]  # as the report and the model card call it
     data_kind: ClassVar[Literal["table", "text", "image"]]
     shape_settings: ClassVar[tuple[str, ...]] = ("layers", "units")
+    # `fourfold add` spells these out, since `dvc exp run -S` changes only keys that are written.
+    usual_settings: ClassVar[tuple[str, ...]] = ("layers", "units", "dropout")
 
     kind: Any
     recipe: Auto[Literal["tuned", "plain"]] = None
@@ -82,11 +85,15 @@ class DenseSettings(NetworkSettings):
 class AnnSettings(DenseSettings):
     """A dense network for tables."""
 
+    title = "dense network"
+
     kind: Literal["ann"]
 
 
 class WideDeepSettings(DenseSettings):
     """A dense network for tables, whose inputs also reach the output directly."""
+
+    title = "wide-and-deep network"
 
     kind: Literal["wide_deep"]
     wide: bool = True
@@ -102,8 +109,10 @@ class WideDeepSettings(DenseSettings):
 class RnnSettings(NetworkSettings):
     """A recurrent network for texts."""
 
+    title = "recurrent network"
     data_kind = "text"
     shape_settings = ("layers", "units", "embedding", "cell")
+    usual_settings = ("cell", "embedding", "units", "dropout")
 
     kind: Literal["rnn"]
     embedding: Auto[Width] = None
@@ -125,8 +134,10 @@ class RnnSettings(NetworkSettings):
 class CnnSettings(NetworkSettings):
     """A convolutional network for images."""
 
+    title = "convolutional network"
     data_kind = "image"
     shape_settings = ("layers", "units", "filters")
+    usual_settings = ("filters", "units", "dropout")
 
     kind: Literal["cnn"]
     filters: Auto[Annotated[Widths, BeforeValidator(_as_list)]] = None
@@ -146,3 +157,7 @@ class CnnSettings(NetworkSettings):
 ModelSettings = Annotated[
     AnnSettings | WideDeepSettings | RnnSettings | CnnSettings, Field(discriminator="kind")
 ]
+KINDS: dict[str, type[NetworkSettings]] = {
+    get_args(settings.model_fields["kind"].annotation)[0]: settings
+    for settings in get_args(get_args(ModelSettings)[0])
+}

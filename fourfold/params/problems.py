@@ -8,16 +8,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import SettingError, suggestion
-from .model import ModelSettings
+from .model import KINDS
 from .pipeline import Pipeline
 from .project import Params
 
 Keys = tuple[str | int, ...]
-
-FAMILIES: dict[str, type[BaseModel]] = {
-    get_args(family.model_fields["kind"].annotation)[0]: family
-    for family in get_args(get_args(ModelSettings)[0])
-}
 
 _EXPECTED = {
     "int": "a whole number",
@@ -47,7 +42,7 @@ def follow(values: Any, location: Keys) -> tuple[Keys, Any]:
     keys = []
     for key in location:
         in_list = isinstance(values, list) and isinstance(key, int) and key < len(values)
-        is_family = keys[2:] == ["model"] and key in FAMILIES
+        is_family = keys[2:] == ["model"] and key in KINDS
         if in_list or (isinstance(values, dict) and key in values and not is_family):
             keys.append(key)
             values = values[key]  # pyright: ignore[reportCallIssue, reportArgumentType]
@@ -89,7 +84,7 @@ def _problem(keys: Keys, findings: list[ErrorDetails], values: dict[str, Any]) -
     if kind == "missing":
         return Problem(keys, "is missing. Add it.")
     if kind == "union_tag_not_found":
-        return Problem((*keys, "kind"), f"is missing. {suggestion('', FAMILIES)}")
+        return Problem((*keys, "kind"), f"is missing. {suggestion('', KINDS)}")
     if kind == "union_tag_invalid":
         keys, given = (*keys, "kind"), given["kind"]
     if kind in ("literal_error", "union_tag_invalid"):
@@ -117,7 +112,7 @@ def _shown(value: Any) -> str:
 def _type_fix(keys: Keys, given: Any, expected: str) -> str:
     if not isinstance(given, str):
         return ""
-    if keys[2:] == ("model",) and given in FAMILIES:
+    if keys[2:] == ("model",) and given in KINDS:
         return f" Write `model: {{kind: {given}}}`."
     if keys[2:] == ("data",):
         return f" Write `data: {{path: {given}}}`."
@@ -135,7 +130,7 @@ def _section_at(location: Keys) -> type[BaseModel]:
     section: type[BaseModel] = Params
     for key in location:
         if section is Pipeline and key == "model":
-            return FAMILIES[str(location[3])]
+            return KINDS[str(location[3])]
         if key in section.model_fields and (inner := _class_in(section, str(key))):
             section = inner
     return section
@@ -167,7 +162,7 @@ def _unknown_key_fix(keys: Keys, location: Keys, given: Any) -> str:
             home = _class_in(Pipeline, name)
             if name != "model" and home and key in home.model_fields:
                 return f"It belongs under `{name}`."
-        if kinds := [kind for kind, family in FAMILIES.items() if key in family.model_fields]:
-            which = "" if len(kinds) == len(FAMILIES) else f" of kind {' or '.join(kinds)}"
+        if kinds := [kind for kind, family in KINDS.items() if key in family.model_fields]:
+            which = "" if len(kinds) == len(KINDS) else f" of kind {' or '.join(kinds)}"
             return f"It belongs under a `model`{which}."
     return suggestion(key, section.model_fields)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .evaluate import Metric
 from .section import Auto, Section
 
 
@@ -51,20 +52,7 @@ class TuneSettings(Section):
     """The number of cross-validation folds."""
     trials: Auto[Annotated[int, Field(ge=1, le=10_000, strict=True)]] = None
     """The most candidates to try: by default a whole grid, and otherwise 20."""
-    metric: Auto[
-        Literal[
-            "accuracy",
-            "balanced_accuracy",
-            "roc_auc",
-            "average_precision",
-            "f1",
-            "log_loss",
-            "mse",
-            "rmse",
-            "mae",
-            "r2",
-        ]
-    ] = None
+    metric: Auto[Metric] = None
     """What ranks the candidates: by default `log_loss` for classes and `rmse` for numbers."""
     prefer: Literal["best", "simplest"] = "best"
     """`simplest` takes the smallest network within one standard error of the best."""

@@ -9,13 +9,8 @@ from ..data.schema import Schema
 from ..evaluation.assessment import Assessment
 from ..evaluation.comparison import compare
 from ..evaluation.wording import METRIC_NAMES, figure, shortened
+from ..params.model import KINDS
 
-FAMILIES = {
-    "ann": "dense network",
-    "wide_deep": "wide-and-deep network",
-    "rnn": "recurrent network",
-    "cnn": "convolutional network",
-}
 METRIC_MEANINGS = {
     "accuracy": "The share of rows that it gets right.",
     "balanced_accuracy": "Accuracy with every class counting alike.",
@@ -43,7 +38,8 @@ def purpose(schema: Schema, family: str) -> str:
         answer = f" (“{yes}” or “{no}”)"
     else:
         answer = f" (one of {len(schema.classes):,} classes)" if schema.classes else ""
-    return f"A {FAMILIES[family]} that predicts {schema.target}{answer} from {inputs[schema.kind]}."
+    network = KINDS[family].title
+    return f"A {network} that predicts {schema.target}{answer} from {inputs[schema.kind]}."
 
 
 def cautions(assessment: Assessment, summary: dict[str, Any]) -> list[str]:

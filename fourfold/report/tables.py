@@ -9,9 +9,9 @@ import pandas as pd
 from ..evaluation.cells import cell_text
 from ..evaluation.wording import METRIC_NAMES, capitalised, figure, shortened
 from ..files import read_json
+from ..params.model import KINDS
 from ..paths import PipelinePaths
 from .mistakes import Mistake, data_address
-from .prose import FAMILIES
 
 _MOST_CANDIDATES = 12
 _MOST_CLASSES = 12
@@ -45,7 +45,7 @@ def mistake_table(mistakes: list[Mistake], column_count: int) -> Table:
 def network_facts(network: dict[str, Any]) -> dict[str, str]:
     settings = network["model"] | network["train"] | {"epochs": network["epochs_trained"]}
     facts = {
-        "Family": capitalised(FAMILIES[settings.pop("kind")]),
+        "Family": capitalised(KINDS[settings.pop("kind")].title),
         "Parameters": f"{network['parameter_count']:,}",
     }
     return facts | {

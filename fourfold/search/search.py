@@ -7,21 +7,18 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from ..console import Advance, progress, say
 from ..errors import FourfoldError, SettingError
+from ..evaluation.metrics import VALUE_METRICS
 from ..files import read_json, write_json
 from ..layout import Task
-from ..params.candidates import Candidate, apply_candidate
+from ..params.candidates import Candidate, InvalidCandidate, apply_candidate
 from ..params.model import NetworkSettings
 from ..params.train import TrainSettings
 from .folds import Folds
 from .jobs import Job, Outcome, cost, is_hopeless
 from .strategies import STRATEGIES, WAVE, Setup, budget
 from .workers import Workers
-
-_REGRESSION_METRICS = ("rmse", "mse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Trial:
 
 def chosen_metric(wanted: str | None, task: Task) -> str:
     default = "rmse" if task == "regression" else "log_loss"
-    if wanted and (wanted in _REGRESSION_METRICS) != (task == "regression"):
+    if wanted and (wanted in VALUE_METRICS) != (task == "regression"):
         target = "a number" if task == "regression" else "a class"
         raise SettingError(
             "tune.metric", f"is {wanted}, but the target is {target}. Try {default}."
@@ -75,9 +72,8 @@ class Search:
         for place, candidate in enumerate(wave):
             try:
                 model, train = apply_candidate(self._model, self._train, candidate)
-            except ValidationError as error:
-                reason = error.errors()[0]["msg"].removeprefix("Value error, ")
-                outcomes[place] = Outcome("failed", note=reason)
+            except InvalidCandidate as error:
+                outcomes[place] = Outcome("failed", note=str(error))
                 continue
             rest = train.model_copy(update={"epochs": None, "tensorboard": False})
             rows = len(self._folds.rows)

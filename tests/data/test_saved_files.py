@@ -187,10 +187,25 @@ def test_legacy_character_sets(bench, encoding, words):
     assert learnt.read_file(one_row)["x"].tolist() == words[:1]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", ["Łódź", "Wrocław", "mężczyzna"]),
+        ("cp1250", ["Plzeň", "České Budějovice", "Třebíč"]),
+        ("cp1257", ["Klaipėda", "Panevėžys", "ištekėjusi"]),
+        ("cp1252", ["A Coruña", "Málaga", "Logroño"]),
+        ("cp1252", ["Forlì", "città", "caffè"]),
+    ],
+)
+def test_character_sets_that_look_alike_are_told_apart(bench, encoding, words):
+    content = "x,y\n" + "".join(f"{word},{row % 2}\n" for row, word in enumerate(words * 4))
+    assert bench.learn(content.encode(encoding)).raw["x"].tolist()[:3] == words
+
+
 def test_a_stated_character_set_is_remembered(bench):
-    content = ("x,y\n" + "Łódź,0\nGdańsk,1\nŁódź,1\n" * 3).encode("cp1250")
+    content = ("x,y\n" + "Łódź,0\nGdańsk,1\nŁódź,1\n" * 3).encode("iso8859-2")
     assert "set data.encoding" in bench.ingest(content).profile["notes"][0]
-    learnt = bench.learn(content, encoding="windows-1250")
+    learnt = bench.learn(content, encoding="latin2")
     assert learnt.raw["x"][0] == learnt.read_file(bench.write(content))["x"][0] == "Łódź"
 
 

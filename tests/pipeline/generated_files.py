@@ -7,7 +7,7 @@ from fourfold.cli.init import example_params, template
 from fourfold.tasks.fingerprint import refresh_pin
 from fourfold.tasks.graph import dvc_yaml
 
-from fourfold.params.problems import FAMILIES
+from fourfold.params.model import KINDS
 from fourfold.params.schema import SCHEMA_FILE, params_schema
 
 CHECKOUT = Path(__file__).parents[2]
@@ -19,7 +19,7 @@ TABLES = {
     "`data`": "DataSettings",
     "`split`": "SplitSettings",
     "`encode`": "EncodeSettings",
-    **{f"`model`, kind `{kind}`": family.__name__ for kind, family in FAMILIES.items()},
+    **{f"`model`, kind `{kind}`": family.__name__ for kind, family in KINDS.items()},
     "`train`": "TrainSettings",
     "`tune`": "TuneSettings",
     "`tune.space`": "Space",

@@ -15,8 +15,7 @@ from fourfold.tasks.fetch import fetch
 
 from fourfold import datasets
 from fourfold.datasets import DATASETS, MIRROR, Download, write_dataset
-from fourfold.errors import FourfoldError
-from fourfold.faults import PassingError
+from fourfold.errors import FourfoldError, PassingError
 from fourfold.params.project import DatasetName
 
 

@@ -17,7 +17,7 @@ from projects import commit_all, digests, editing_params, reproduce, shell, wait
 
 import fourfold
 from fourfold.bundle.locate import locate
-from fourfold.faults import PassingError
+from fourfold.errors import PassingError
 from fourfold.files import replacing
 from fourfold.paths import PipelinePaths
 from fourfold.releases.store import Releases
@@ -191,7 +191,7 @@ def test_pull_brings_a_colleagues_data_but_never_replaces_ones_own(project, tmp_
 RETRIES = """\
 from prefect import flow
 from fourfold.errors import FourfoldError
-from fourfold.faults import PassingError
+from fourfold.errors import PassingError
 from fourfold.flows.steps import as_task
 
 faults = [FourfoldError("bad data"), PassingError("no network")]

@@ -64,6 +64,7 @@ def test_impossible_settings_name_the_fix(model, train, layout, message):
     [
         ({"kind": "ann"}, "multiclass"),
         ({"kind": "wide_deep"}, "binary"),
+        ({"kind": "ann", "units": 300}, "binary"),  # a matrix that passes the converter by
         ({"kind": "rnn"}, "regression"),
         ({"kind": "rnn", "cell": "lstm", "bidirectional": True, "wide": True}, "multiclass"),
         ({"kind": "cnn"}, "binary"),
