@@ -18,11 +18,12 @@ _IGNORED = {
         "/.fourfold/",
         "/.venv/",
         "/dvc_plots/",
+        "/predictions.*",
+        "/data/**",
+        "!/data/**/",  # DVC doesn't look for its files in a folder that git ignores
+        "!/data/**/*.dvc",
+        "!/data/**/.gitignore",
         "/data/processed/",
-        "/data/raw/**",
-        "!/data/raw/**/",  # DVC doesn't look for its files in a folder that git ignores
-        "!/data/raw/**/*.dvc",
-        "!/data/raw/**/.gitignore",
     ],
     # Predictions, reports and plots hold rows of the data, so git gets the scores alone.
     "artifacts/.gitignore": ["/*/*", "!/*/metrics.json"],

@@ -1,11 +1,13 @@
 """`fourfold schedule`: serve the schedules in `params.yaml` until stopped."""
 
+import os
 import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import chdir
 
 from fourfold.console import say
 from fourfold.errors import FourfoldError
+from fourfold.files import write_text
 from fourfold.paths import PARAMS, find_root
 
 
@@ -29,6 +31,13 @@ def run(arguments: Namespace) -> None:
             "schedules:\n"
             f'  nightly: {{retrain: {chosen_pipelines(params, [])[0]}, cron: "0 2 * * *"}}'
         )
+    for schedule in params.schedules.values():
+        # What arrives there is the user's data, so keep it from git.
+        if schedule.inputs and not (root / schedule.inputs).exists():
+            write_text(root / schedule.inputs / ".gitignore", "*\n")
+    os.environ.setdefault(
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_CLASS", "fourfold.flows.console.Console"
+    )
     from ..flows.api import prefect_api
 
     # A service manager stops it as Ctrl-C does.

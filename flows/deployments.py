@@ -1,6 +1,5 @@
 """The entries under `schedules` as Prefect deployments."""
 
-import logging
 import re
 from datetime import datetime
 from pathlib import Path
@@ -40,6 +39,4 @@ def _deployment(root: Path, name: str, schedule: Schedule) -> Any:
 def serve_schedules(root: Path, schedules: dict[str, Schedule]) -> None:
     """Start each run when it is due, one at a time, until the process is stopped."""
     deployments = [_deployment(root, name, schedule) for name, schedule in schedules.items()]
-    # It would report every few seconds that a run is waiting for the one before.
-    logging.getLogger("prefect.runner").setLevel(logging.WARNING)
     serve(*deployments, limit=1, print_starting_message=False)

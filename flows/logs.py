@@ -7,12 +7,14 @@ from contextlib import contextmanager, suppress
 from prefect.exceptions import MissingContextError
 from prefect.logging import get_run_logger
 
+from .console import SAID
+
 
 class _ToRun(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # A step's own threads belong to no run.
         with suppress(MissingContextError):
-            get_run_logger().log(record.levelno, "%s", record.getMessage())
+            get_run_logger().log(record.levelno, "%s", record.getMessage(), extra={SAID: True})
 
 
 @contextmanager

@@ -69,7 +69,8 @@ def _score_all(
                 except (FourfoldError, OSError) as error:
                     runs.extend(map(start, halves := batch.halves()))
                     if not halves:
-                        failures.append(f"{batch.title}: {error}")
+                        is_named = str(error).startswith(batch.title)
+                        failures.append(str(error) if is_named else f"{batch.title}: {error}")
         finally:
             pool.shutdown(cancel_futures=True)
     return results, failures

@@ -32,6 +32,7 @@ def baselines(paths: PipelinePaths) -> None:
     with (
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        warnings.catch_warnings(action="ignore", category=FutureWarning),  # no user can act on one
         progress("baselines", len(learners), "model") as advance,
     ):
         for learner in learners:

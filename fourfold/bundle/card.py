@@ -6,7 +6,7 @@ from typing import Any
 from ..data.cells import as_text
 from ..data.encoder import Encoder
 from ..evaluation.decision import Decision
-from ..evaluation.wording import METRIC_NAMES, figure, markdown_table
+from ..evaluation.wording import METRIC_NAMES, figure, interval_width, markdown_table
 from ..params.model import KINDS
 
 Json = dict[str, Any]
@@ -73,7 +73,7 @@ def _answers(encoder: Encoder, decision: Decision) -> str:
         if not decision.has_intervals:
             return "A value, in the target's units."
         return (
-            f"A value, and an interval of {figure(decision.half_width)} either side of it that is "
+            f"A value, and an interval of {interval_width(decision.half_widths)}, which is "
             f"meant to hold {100 * (decision.coverage or 0):g}% of true values."
         )
     text = f"One of {_listed(classes)}, with a probability for each."

@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import FourfoldError
 from ..files import read_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "bundle.json"
 ONNX = "model.onnx"

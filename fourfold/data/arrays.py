@@ -143,11 +143,6 @@ class NpzImages:
         return low, max(high, low + 1)
 
 
-def read_npz_chunks(path: Path) -> Iterator[np.ndarray]:
-    """The images of an `.npz` file, to predict."""
-    return NpzImages(path).chunks()
-
-
 def _check_finite(values: np.ndarray) -> None:
     if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
         raise FourfoldError("An image array must hold finite numbers, with no NaN.")

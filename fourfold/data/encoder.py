@@ -96,12 +96,8 @@ class Encoder:
         """For each column that has any, the cells whose category no training row had."""
         return self._inputs.unseen(self._inputs.typed(raw))
 
-    def transform_records(self, records: list[Any]) -> Inputs:
-        """`transform(read(records))`, without the cost of a DataFrame."""
-        return self._inputs.encode(self._inputs.read_records(records))
-
     def encode_records(self, records: list[Any]) -> tuple[Inputs, dict[str, int]]:
-        """`transform_records`, and the unseen cells too."""
+        """`transform` and `unseen` of `read(records)`, without the cost of a DataFrame."""
         typed = self._inputs.read_records(records)
         return self._inputs.encode(typed), self._inputs.unseen(typed)
 

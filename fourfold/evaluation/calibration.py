@@ -1,4 +1,4 @@
-"""Correcting probabilities, and sizing prediction intervals, on the validation rows."""
+"""Correcting probabilities on the validation rows."""
 
 import math
 
@@ -30,12 +30,6 @@ def calibrate(outputs: np.ndarray, targets: np.ndarray) -> Decision:
         if net_gain > best_gain and gains.sum() > 1.65 * gains.std() * math.sqrt(len(gains)):
             best, best_gain = candidate, net_gain
     return best
-
-
-def conformal_half_width(errors: np.ndarray, coverage: float) -> float | None:
-    """The error that a new row stays within with this probability, if there are rows enough."""
-    rank = math.ceil(round((len(errors) + 1) * coverage, 9))
-    return float(np.sort(np.abs(errors))[rank - 1]) if rank <= len(errors) else None
 
 
 def _losses(decision: Decision, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:

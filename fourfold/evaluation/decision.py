@@ -1,6 +1,6 @@
 """From a network's outputs to probabilities, classes and prediction intervals."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +19,16 @@ class Decision:
     threshold: float = 0.5  # of two classes, the positive is chosen above this probability
     class_weights: list[float] | None = None  # of more, these multiply the probabilities first
     coverage: float | None = None
-    half_width: float | None = None  # of a prediction interval, in the target's units
+    # Predictions fall into bands, each with its own half width of interval, in the target's units.
+    band_edges: list[float] = field(default_factory=list)
+    half_widths: list[float] = field(default_factory=list)
 
     @classmethod
     def load(cls, path: Path) -> "Decision":
-        return cls(**read_json(path))
+        stored = read_json(path)
+        if (only_width := stored.pop("half_width", None)) is not None:  # a bundle of format 1
+            stored["half_widths"] = [only_width]
+        return cls(**stored)
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))
@@ -35,7 +40,7 @@ class Decision:
     @property
     def has_intervals(self) -> bool:
         """False for classes, and with too few validation rows to promise the coverage."""
-        return self.half_width is not None
+        return bool(self.half_widths)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
         """(rows, classes), from a sigmoid's one column or a softmax's many."""
@@ -62,7 +67,7 @@ class Decision:
 
     def interval(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The low and high ends, which are NaN unless `has_intervals`."""
-        reach = np.nan if self.half_width is None else self.half_width
+        reach = np.take(self.half_widths or [np.nan], np.searchsorted(self.band_edges, values))
         return values - reach, values + reach
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from ..errors import SettingError, listing
 from ..layout import Task
 from ..params.evaluate import EvaluateSettings
-from .calibration import calibrate, conformal_half_width
+from .calibration import calibrate
 from .decision import Decision
+from .intervals import conformal_intervals
 from .metrics import CLASS_METRICS, VALUE_METRICS, Answers
 from .thresholds import choose_class_weights, choose_threshold
 
@@ -60,8 +61,7 @@ class Judge:
         """Settle the decision on validation rows. `weighted`: trained with class weights."""
         settings = self.settings
         if self.task == "regression":
-            reach = conformal_half_width(outputs - targets, settings.coverage)
-            return Decision(coverage=settings.coverage, half_width=reach)
+            return conformal_intervals(outputs, targets, settings.coverage)
         decision = calibrate(outputs, targets) if settings.calibrate else Decision()
         if settings.threshold is not None:
             return replace(decision, threshold=settings.threshold)

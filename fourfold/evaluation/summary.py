@@ -132,7 +132,7 @@ def _interval_check(assessment: Assessment) -> Json | None:
     allowed = share_interval(observed["value"] * rows, rows)[1]
     return {
         "coverage": decision.coverage,
-        "half_width": decision.half_width,
+        "half_widths": decision.half_widths,
         "observed": observed,
         "holds": bool(allowed >= decision.coverage),
     }

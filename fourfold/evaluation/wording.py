@@ -58,3 +58,8 @@ def markdown_block(text: str) -> str:
 def shortened(value: object, most: int) -> str:
     text = str(value)
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def interval_width(half_widths: list[float]) -> str:
+    least, most = figure(min(half_widths)), figure(max(half_widths))
+    return f"±{most}" if least == most else f"±{least} to ±{most}, by the size of the prediction"

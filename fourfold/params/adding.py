@@ -41,6 +41,7 @@ def pipeline_lines(
         f"  # dvc exp run -S pipelines.{name}.model.units=64",
         f"  model: {_yaml(model)}",
         f"  train: {_yaml(_TRAINING | {'seed': 42})}",
+        "  # tune: auto  # searches for the best shape and learning rate",
     ]
 
 

@@ -103,16 +103,16 @@ def confusion_matrix(answers: Answers, labels: list[str]) -> Matrix:
 
 
 def _value_charts(assessment: Assessment) -> list[Chart]:
-    test, reach = assessment.test, assessment.decision.half_width
+    test, decision = assessment.test, assessment.decision
     dots = test.take(np.random.default_rng(0).permutation(len(test.targets))[:_MOST_DOTS])
     residuals = dots.targets - dots.predicted
     both = np.concatenate([dots.targets, dots.predicted])
     x = Axis.around("Predicted", dots.predicted)
-    across = (x.low, x.high)
-    band = []
-    if reach is not None:
-        label = f"{assessment.decision.coverage:.0%} prediction interval"
-        band = [guide(across, (reach, reach), label), guide(across, (-reach, -reach))]
+    reach, band = np.repeat(decision.half_widths, 2), []
+    if decision.has_intervals:
+        steps = np.clip([x.low, *np.repeat(decision.band_edges, 2), x.high], x.low, x.high)
+        label = f"{decision.coverage:.0%} prediction interval"
+        band = [Series(Curve(steps, reach), "guide", label), Series(Curve(steps, -reach), "guide")]
     strongest, theirs = assessment.strongest
     errors = [
         Series(curves.error_curve(theirs), "other", strongest.title),
@@ -134,7 +134,7 @@ def _value_charts(assessment: Assessment) -> list[Chart]:
             "Residuals",
             "Their mean should stay near zero.",
             x,
-            Axis.around("Actual less predicted", np.append(residuals, [reach or 0, -(reach or 0)])),
+            Axis.around("Actual less predicted", np.concatenate([residuals, [0], reach, -reach])),
             [
                 Series(Curve(dots.predicted, residuals), "dots"),
                 Series(curves.residual_curve(test), "accent", "mean"),

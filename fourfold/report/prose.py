@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.schema import Schema
 from ..evaluation.assessment import Assessment
 from ..evaluation.comparison import compare
-from ..evaluation.wording import METRIC_NAMES, figure, shortened
+from ..evaluation.wording import METRIC_NAMES, interval_width, shortened
 from ..params.model import KINDS
 
 METRIC_MEANINGS = {
@@ -101,9 +101,10 @@ def decision_note(assessment: Assessment, summary: dict[str, Any]) -> str:
             return f"There are none: {rows} are too few to promise {settings.coverage:.0%}."
         observed = check["observed"]
         return (
-            f"Each prediction comes with an interval of ±{figure(decision.half_width)}, sized on "
-            f"{rows} to hold {settings.coverage:.0%} of true values. On the test rows it held "
-            f"{observed['value']:.1%} ({observed['low']:.1%} to {observed['high']:.1%})."
+            f"Each prediction comes with an interval of {interval_width(decision.half_widths)}. "
+            f"It is sized on {rows} to hold {settings.coverage:.0%} of true values. On the test "
+            f"rows it held {observed['value']:.1%} "
+            f"({observed['low']:.1%} to {observed['high']:.1%})."
         )
     if decision.is_calibrated:
         calibration = f"Its probabilities were calibrated on {rows}."

@@ -43,6 +43,8 @@ def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> Fast
 
     @api.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:
+        if error.status_code in (404, 405):
+            error.detail += ". POST rows to /predict, or GET /model to see what they must hold."
         return refuse(error)
 
     @api.post("/predict", openapi_extra=openapi.predict(predictor, protected=protected))

@@ -87,13 +87,13 @@ records = st.fixed_dictionaries(
 @quick
 @given(st.lists(records, min_size=1, max_size=4))
 def test_every_way_in_gives_the_same_finite_inputs(learnt, rows):
-    inputs, layout = learnt.encoder.transform_records(rows), learnt.encoder.layout
+    inputs, layout = learnt.encoder.encode_records(rows)[0], learnt.encoder.layout
     assert np.isfinite(inputs["features"]).all()
     assert 0 <= inputs["categories"].min() <= inputs["categories"].max() < layout.category_ids
     assert 0 <= inputs["crosses"].min() <= inputs["crosses"].max() < layout.cross_ids
     assert_same(learnt.encode(rows), inputs)
     assert_same(learnt.encode(pd.DataFrame(rows)), inputs)
-    assert_same(learnt.encoder.transform_records(rows[:1]), {k: v[:1] for k, v in inputs.items()})
+    assert_same(learnt.encoder.encode_records(rows[:1])[0], {k: v[:1] for k, v in inputs.items()})
 
 
 def test_unseen_categories_are_counted_but_rare_ones_and_blanks_are_not(learnt):
@@ -105,7 +105,7 @@ def test_unseen_categories_are_counted_but_rare_ones_and_blanks_are_not(learnt):
 def test_null_is_the_same_as_a_blank_cell_even_where_training_had_none(bench, learnt):
     path = bench.write({name: ["" if name in ("age", "city") else ROW[name]] for name in ROW})
     from_file = learnt.encoder.transform(learnt.read_file(path))
-    assert_same(learnt.encoder.transform_records([ROW | {"age": None, "city": None}]), from_file)
+    assert_same(learnt.encoder.encode_records([ROW | {"age": None, "city": None}])[0], from_file)
 
 
 def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
@@ -119,7 +119,7 @@ def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
 @pytest.mark.parametrize("cell", ["old", [1], {"a": 1}, 10**400])
 def test_a_bad_cell_names_its_field_and_row(learnt, cell):
     with pytest.raises(FourfoldError) as caught:
-        learnt.encoder.transform_records([ROW, ROW | {"age": cell}])
+        learnt.encoder.encode_records([ROW, ROW | {"age": cell}])
     assert (caught.value.field, caught.value.row) == ("age", 1)
 
 
@@ -158,7 +158,7 @@ def test_a_column_of_sentences_gives_its_telling_words(bench):
 def test_one_row_needs_no_heavy_library(learnt):
     script = (
         "import sys, pathlib; from fourfold.data.encoder import Encoder;"
-        f"Encoder.load(pathlib.Path(sys.argv[1])).transform_records([{ROW}]);"
+        f"Encoder.load(pathlib.Path(sys.argv[1])).encode_records([{ROW}]);"
         "print(sorted({'pandas', 'duckdb', 'PIL', 'pydantic', 'sklearn'} & set(sys.modules)))"
     )
     command = [sys.executable, "-c", script, learnt.dataset.folder / "encoder.json"]

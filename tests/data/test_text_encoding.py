@@ -37,7 +37,7 @@ def learnt(bench):
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(st.lists(st.text(max_size=12) | st.sampled_from(WORDS), max_size=12).map(" ".join))
 def test_any_text_encodes_by_its_last_tokens_whatever_its_neighbours(learnt, text):
-    alone, layout = learnt.encoder.transform_records([text]), learnt.encoder.layout
+    alone, layout = learnt.encoder.encode_records([text])[0], learnt.encoder.layout
     known = [token in WORDS for token in tokenize(text)[-8:]]
     assert [id > 1 for id in alone["tokens"][0] if id] == known
     ngrams = [id for id in alone["ngrams"][0] if id]

@@ -98,6 +98,27 @@ def test_prediction_intervals_cover_what_they_promise(rows):
     assert 0.89 <= np.mean(shares) <= 0.94
 
 
+def test_intervals_hold_for_small_and_large_predictions_alike():
+    random = np.random.default_rng(0)
+    predicted = random.lognormal(size=24_000)
+    targets = predicted * random.normal(1, 0.2, len(predicted))
+    decision = judge("regression").decide(predicted[:4000], targets[:4000])
+    low, high = decision.interval(predicted[4000:])
+    held = ((low <= targets[4000:]) & (targets[4000:] <= high))[np.argsort(predicted[4000:])]
+    assert all(0.86 < fifth.mean() < 0.94 for fifth in np.split(held, 5))
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(100, 3000), st.integers(1, 30), st.sampled_from([0.5, 0.9, 0.99]))
+def test_intervals_hold_their_own_rows_however_predictions_repeat(rows, distinct, coverage):
+    random = np.random.default_rng(rows)
+    predicted = np.minimum(random.geometric(0.4, rows), distinct).astype(float)
+    targets = predicted + random.normal(size=rows)
+    decision = judge("regression", coverage=coverage).decide(predicted, targets)
+    low, high = decision.interval(predicted)
+    assert np.mean((low - 1e-9 <= targets) & (targets <= high + 1e-9)) >= coverage
+
+
 def test_too_few_rows_promise_no_interval():
     assert not judge("regression").decide(np.arange(8.0), np.zeros(8)).has_intervals
 

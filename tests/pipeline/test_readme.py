@@ -11,6 +11,7 @@ from projects import shell
 
 CHECKOUT = Path(__file__).parents[2]
 README = (CHECKOUT / "README.md").read_text(encoding="utf-8")
+IDENTITY = "GIT_AUTHOR_NAME=Test GIT_COMMITTER_NAME=Test EMAIL=test@localhost"
 
 
 def test_the_walk_through_works(trained_project, tmp_path):
@@ -21,8 +22,9 @@ def test_the_walk_through_works(trained_project, tmp_path):
         for language, code in blocks
         if not code.startswith("make")
     ]
-    printed = shell(tmp_path, "\n".join(["set -e", *script]))
+    printed = shell(tmp_path, "\n".join(["set -e", f"export {IDENTITY}", *script]))
     assert "Released churn@1" in printed
+    assert not re.search(r"\.csv$", shell(tmp_path / "churn", "git ls-files"), re.MULTILINE)
     predictions = pd.read_csv(tmp_path / "churn/predictions.csv")
     assert (predictions["prediction"] == predictions["left"]).mean() > 0.8
 

@@ -190,8 +190,7 @@ def test_pull_brings_a_colleagues_data_but_never_replaces_ones_own(project, tmp_
 
 RETRIES = """\
 from prefect import flow
-from fourfold.errors import FourfoldError
-from fourfold.errors import PassingError
+from fourfold.errors import FourfoldError, PassingError
 from fourfold.flows.steps import as_task
 
 faults = [FourfoldError("bad data"), PassingError("no network")]
@@ -217,11 +216,16 @@ def test_scoring_retries_recorded_stages_and_a_server_that_goes_away(project):
             "PREFECT_API_AUTH_STRING": server.password,
             "PREFECT_CLIENT_MAX_RETRIES": "2",
         }
-        (project / "in").mkdir()
+        (project / "in/odd.csv").write_text("a,b\n1,2\n")
+        os.utime(project / "in/odd.csv", (0, 0))
         os.utime(shutil.copy(project / "data/raw/table.csv", project / "in"), (0, 0))
         (deployment,) = wait_for(lambda: listed(server, "deployments"), scheduler)
         post(server, f"deployments/{deployment['id']}/create_flow_run")
         wait_for(lambda: list(project.glob("scores/table/table*.csv")), scheduler)
+
+        log = project.parent / "schedule.log"
+        wait_for(lambda: "score table: error: These files were not" in log.read_text(), scheduler)
+        assert "in/" not in shell(project, "git status --short --untracked-files=all")
 
         (project / "retries.py").write_text(RETRIES)
         assert "ended with FourfoldError('bad data')" in shell(
@@ -250,7 +254,8 @@ def test_scoring_retries_recorded_stages_and_a_server_that_goes_away(project):
 
     assert run.returncode == 1
     assert "stopped answering" in printed
-    assert "Traceback" not in printed
+    assert "Traceback" not in printed + log.read_text()
+    assert "score table: Scored table.csv" in log.read_text()
     assert (digests(project / "data/raw"), digests(project / "releases")) == kept
     assert fourfold.load(locate("table@released", project)).manifest.name == "table"
     assert "Everything is up to date" in shell(project, "fourfold run")
