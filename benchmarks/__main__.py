@@ -6,6 +6,8 @@ from importlib import import_module
 NAMES = (
     "training",
     "shapes",
+    "interfaces",
+    "limits",
     "search",
     "defaults",
     "ingestion",

@@ -19,6 +19,8 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.paths import PipelinePaths
 
+FOURFOLD = [sys.executable, "-m", "fourfold.cli.main"]
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -61,7 +63,8 @@ def example_project(example: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder) / example
         run("fourfold", "init", root, "--example", example)
-        run("dvc", "repro", "fetch", cwd=root)
+        if example != "empty":
+            run("dvc", "repro", "fetch", cwd=root)
         yield root
 
 

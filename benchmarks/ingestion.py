@@ -4,7 +4,6 @@
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from fourfold.data.encoder import Encoder
 from fourfold.data.ingestion import ingest
@@ -21,6 +19,9 @@ from fourfold.data.splitting import split_rows
 from fourfold.params.data import DataSettings
 from fourfold.params.encode import EncodeSettings
 from fourfold.params.split import SplitSettings
+
+from .caps import run_capped
+from .commands import FOURFOLD, run
 
 ROWS = 1_000_000
 MEMORY_CAP = 1_500_000_000
@@ -155,29 +156,9 @@ def write_images(path: Path, count: int) -> None:
             np.save(file, labels)
 
 
-def run_under_cap(command: list[str], folder: Path) -> int:
-    """The peak resident memory of a command, mapped files included. It is killed at the cap."""
-    process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    peak = 0
-    while process.poll() is None:
-        try:
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        except psutil.NoSuchProcess:
-            continue
-        if peak > MEMORY_CAP:
-            process.kill()
-            raise SystemExit(f"`{' '.join(command[-3:])}` went over the cap.")
-        time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit(f"`{' '.join(command[-3:])}` failed.")
-    return peak
-
-
 def images(folder: Path) -> None:
-    fourfold = [sys.executable, "-m", "fourfold.cli.main"]
     project = folder / "project"
-    run_under_cap([*fourfold, "init", str(project), "--example", "empty"], folder)
+    run("fourfold", "init", project, "--example", "empty")
     count = -(-2 * MEMORY_CAP // int(np.prod(IMAGE_SHAPE)))
     write_images(folder / "images.npz", count)
     pipeline = {
@@ -189,9 +170,10 @@ def images(folder: Path) -> None:
     print(f"{count:,} images, {2 * MEMORY_CAP / 1e9:.1f} GB, under {MEMORY_CAP / 1e9:.1f} GB")
     steps = "configure ingest split encode tune train baselines evaluate export"
     for step in steps.split():
-        start = time.perf_counter()
-        peak = run_under_cap([*fourfold, "stage", step, "images"], project)
-        print(f"  {step:<12}{time.perf_counter() - start:7.1f} s{peak / 1e6:7.0f} MB", flush=True)
+        ended = run_capped([*FOURFOLD, "stage", step, "images"], project, MEMORY_CAP)
+        if ended.status != 0:
+            raise SystemExit(f"`{step}` failed or went over the cap. {ended.errors}")
+        print(f"  {step:<12}{ended.seconds:7.1f} s{ended.peak_bytes / 1e6:7.0f} MB", flush=True)
     metrics = json.loads((project / "artifacts" / "images" / "metrics.json").read_text())
     print(f"  test accuracy {metrics['test']['accuracy']:.3f}")
 

@@ -1,13 +1,11 @@
 """`fourfold predict` from a cold start, against a Keras script, on files of several sizes."""
 
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-import psutil
-
-from .serving_setup import FOURFOLD, RAW, RIVAL, build_models, bundle_of
+from .caps import run_capped
+from .commands import FOURFOLD
+from .serving_setup import RAW, RIVAL, build_models, bundle_of
 
 CASES = [
     ("table_default", 100),
@@ -19,14 +17,10 @@ MOST_ROWS = 3_000_000
 
 def measure(command: list[str]) -> tuple[float, float]:
     """Seconds, and the peak resident memory in MB."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(f"`{' '.join(command)}` failed.")
-    return time.perf_counter() - start, peak / 1e6
+    ended = run_capped(command, Path.cwd())
+    if ended.status:
+        raise SystemExit(f"`{' '.join(command)}` failed. {ended.errors}")
+    return ended.seconds, ended.peak_bytes / 1e6
 
 
 def write_rows(path: Path, count: int) -> None:

@@ -19,9 +19,10 @@ import numpy as np
 
 from fourfold.datasets import write_dataset
 
+from .commands import FOURFOLD
+
 PROJECT = Path(__file__).parents[1] / "build" / "serving-benchmark"
 RAW = PROJECT / "data" / "raw"
-FOURFOLD = [sys.executable, "-m", "fourfold.cli.main"]
 RIVAL = [sys.executable, str(Path(__file__).with_name("serving_rival.py"))]
 
 _CHURN = {

@@ -12,7 +12,7 @@ from ..examples import Examples
 from ..layout import Layout
 from ..params.model import CnnSettings
 from .family import Defaults, Family, Forward, Seeds, Tensor
-from .parts import answer, check_size, dense, dropout, glorot
+from .parts import answer, check_stack, dense, dropout, glorot
 
 _SMALLEST_POOLED_SIDE = 3
 
@@ -49,9 +49,9 @@ def build(settings: CnnSettings, layout: Layout, examples: Examples, seeds: Seed
     pixels = keras.Input(layout.image, dtype="uint8", name="pixels")
     x = layers.Rescaling(1 / 255, name="scaled")(pixels)
     filters = settings.filters or []
+    check_stack([x.shape[-1], *filters], settings.kernel_size**2)
     for depth, count in enumerate(filters, 1):
         _check_window(x, "kernel_size", settings.kernel_size, depth, settings.padding == "same")
-        check_size(settings.kernel_size**2 * x.shape[-1] * count)
         x = layers.Conv2D(
             count,
             settings.kernel_size,

@@ -13,6 +13,7 @@ from ..params.model import NetworkSettings
 from ..params.train import TrainSettings
 from . import convolutional, dense, recurrent
 from .family import Family
+from .parts import check_stack
 
 FAMILIES: dict[str, Family] = {
     "ann": dense.FAMILY,
@@ -67,6 +68,7 @@ def build_network(
 ) -> Network:
     """Fill in what the settings leave out, to suit the training examples, and build the model."""
     settings, training = settle(settings, training, layout, len(examples))
+    check_stack(settings.widths)
     seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=1024).tolist())
     model = FAMILIES[settings.kind].build(settings, layout, examples, seeds)
     return Network(model, layout, settings, training)

@@ -1,5 +1,7 @@
 """Layers that all families share."""
 
+import math
+from itertools import pairwise
 from typing import Any
 
 import keras
@@ -10,7 +12,7 @@ from ..layout import Layout
 from .family import Seeds, Tensor
 
 Initializer = Any  # Keras's signatures admit only names
-MOST_WEIGHTS_IN_A_LAYER = 200_000_000
+_MOST_WEIGHTS = 200_000_000
 _OUTPUT_ACTIVATIONS = {"binary": "sigmoid", "multiclass": "softmax", "regression": "linear"}
 
 
@@ -27,12 +29,16 @@ def normal(deviation: float, seeds: Seeds) -> Initializer:
 
 
 def check_size(weights: int) -> None:
-    if weights > MOST_WEIGHTS_IN_A_LAYER:
+    if weights > _MOST_WEIGHTS:
         raise SettingError(
             "model.units",
-            f"makes a layer of {weights:,} weights, and the limit is "
-            f"{MOST_WEIGHTS_IN_A_LAYER:,}. Use fewer units, or smaller inputs.",
+            f"makes {weights:,} weights or more, and the limit is "
+            f"{_MOST_WEIGHTS:,}. Use fewer units or layers, or smaller inputs.",
         )
+
+
+def check_stack(widths: list[int], weights_per_link: int = 1) -> None:
+    check_size(weights_per_link * sum(map(math.prod, pairwise(widths))))
 
 
 def dense(x: Tensor, units: int, activation: str | None, seeds: Seeds, name: str) -> Tensor:

@@ -41,6 +41,7 @@ def build(settings: RnnSettings, layout: Layout, examples: Examples, seeds: Seed
         raise SettingError("model.layers", "is 0, but an rnn needs a recurrent layer. Set it to 1.")
     assert settings.embedding is not None and settings.cell is not None
     check_size(layout.vocabulary * settings.embedding)
+    check_size(4 * sum(units * units for units in widths))
     tokens = keras.Input((None,), dtype="int32", name="tokens")
     inputs = {"tokens": tokens}
     is_word = ops.not_equal(tokens, 0)
@@ -49,7 +50,6 @@ def build(settings: RnnSettings, layout: Layout, examples: Examples, seeds: Seed
     )(tokens)
 
     def recurrent(units: int, sequences: bool, name: str, backwards: bool = False) -> keras.Layer:
-        check_size(4 * units * units)
         return _CELLS[settings.cell or ""](
             units,
             activation=settings.activation,

@@ -12,7 +12,7 @@ from fourfold.data import limits
 from fourfold.data.dates import read_date
 from fourfold.data.numbers import read_number
 from fourfold.data.schema import Column, Schema
-from fourfold.data.tables import delimited, read_table_chunks
+from fourfold.data.tables import delimited, read_table_chunks, whole
 from fourfold.errors import FourfoldError
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
@@ -121,5 +121,16 @@ def test_limits(bench, monkeypatch, limit, value, unit):
 
 
 def test_an_endless_line_is_refused(bench):
-    with pytest.raises(FourfoldError, match="limit of 16,000,000 characters"):
-        bench.ingest(b"x" * (limits.LINE_CHARACTERS + 200_000))
+    with pytest.raises(FourfoldError, match="line 3, has more than the limit of 16,000,000 char"):
+        bench.ingest(b"x,y\n1,2\n" + b"x" * (limits.LINE_CHARACTERS + 1))
+
+
+def test_too_many_cells_are_refused_before_they_are_read(bench, monkeypatch):
+    content = b"x,y\n" + b"1,0\n2,1\n3,0\n" * 30_000
+    monkeypatch.setattr(whole, "_ENOUGH_TO_JUDGE", 1000)
+    with small_blocks(10_000):
+        monkeypatch.setattr(limits, "TRAINING_CELLS", 200_000)
+        assert len(bench.ingest(content)) == 90_000
+        monkeypatch.setattr(limits, "TRAINING_CELLS", 150_000)
+        with pytest.raises(FourfoldError, match="limit of 150,000 cells"):
+            bench.ingest(content[:200_004] + b"a ragged row\n" + content[200_004:])

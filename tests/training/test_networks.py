@@ -49,7 +49,8 @@ def test_networks_with_other_constants_share_no_compiled_code():
     [
         (CNN | {"kernel_size": 29}, {}, CLOTHES, "model.kernel_size is 29.*28 or less"),
         (CNN | {"filters": [4] * 5}, {}, CLOTHES, "at convolution 4.*fewer filters"),
-        ({"kind": "ann", "units": 16_384}, {}, CHURN, "model.units makes a layer"),
+        ({"kind": "ann", "units": 16_384}, {}, CHURN, "model.units makes 268,435,456 weights"),
+        ({"kind": "ann", "units": 5000, "layers": 64}, {}, CHURN, "fewer units or layers"),
         (WIDE, {"class_weights": "balanced"}, HOUSES, "train.class_weights needs classes"),
         (WIDE, {"augment": ["shift"]}, HOUSES, "train.augment changes images"),
     ],

@@ -52,15 +52,17 @@ class Lines:
             rest = self._text.readline(limits.LINE_CHARACTERS + 1)
         except UnicodeError:
             raise self._undecodable() from None
-        line = f"{self.source.name}, line {self.count + 1}"
+        self.count += start.count("\n")
+        line = f"{self.source.name}, line {self.count + 1},"
         fix = "Check that the file is a table."
-        limits.check(len(rest), limits.LINE_CHARACTERS, f"{line} or later,", "characters", fix)
+        length = len(start) - start.rfind("\n") - 1 + len(rest.rstrip("\n"))
+        limits.check(length, limits.LINE_CHARACTERS, line, "characters", fix)
         block = start + rest
         self._characters += len(block)
         check_size(self._characters, self.source)
         if block and not block.endswith("\n"):
             block += "\n"
-        self.count += block.count("\n")
+        self.count += block.count("\n", len(start))
         return block.replace("\0", "")
 
     def _undecodable(self) -> FourfoldError:

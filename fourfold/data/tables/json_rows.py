@@ -45,7 +45,10 @@ def _records(source: Source, encoding: str, reader: Reader) -> Iterator[tuple[in
                 f"{source.name}, {reader.unit} {number}: a row must be an object, such as "
                 '{"age": 42}.'
             )
-        yield number, flatten(value)
+        try:
+            yield number, flatten(value)
+        except FourfoldError as error:
+            raise FourfoldError(f"{source.name}, {reader.unit} {number}: {error}") from None
 
 
 def _values(source: Source, encoding: str, reader: Reader) -> Iterator[tuple[int, Any]]:

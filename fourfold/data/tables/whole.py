@@ -17,6 +17,8 @@ from ..sources import TRAIN, Source, part_named
 from . import read_sources
 from .rows import Reader
 
+_ENOUGH_TO_JUDGE = 10_000_000
+
 
 @dataclass
 class Table:
@@ -46,21 +48,26 @@ def read_table(sources: list[Source], reader: Reader, skip: Collection[str] = ()
     parts: dict[str, list[Cells]] = {}
     names: list[str] = []
     lines, files, cells, shown = [], [], 0, 0.0
+    sizes = np.array([max(source.size, 1) for source in sources])
+    shares = sizes / sizes.sum()
+    starts = shares.cumsum() - shares
     with progress("Reading", 100, "%") as advance:
         for index, chunk in read_sources(sources, reader):
             names = chunk.columns.tolist()
             cells += chunk.size
+            read = starts[index] + reader.progress * shares[index]
+            # Counting to the limit would fill the memory, so judge by the share that is read.
+            expected = int(cells / read) if read and cells > _ENOUGH_TO_JUDGE else cells
             fix = "Take a sample of its rows."
-            limits.check(cells, limits.TRAINING_CELLS, "The table", "cells", fix)
+            limits.check(expected, limits.TRAINING_CELLS, "The table", "cells", fix)
             skipped = {find_name(name, names) for name in skip}
             for name, series in chunk.items():
                 if name not in skipped:
                     parts.setdefault(str(name), []).append(cells_of(series))
             lines.append(chunk.index.to_numpy(np.int64))
             files.append(np.full(len(chunk), index, np.int32))
-            done = int(100 * (index + reader.progress) / len(sources))
-            advance(done - shown)
-            shown = done
+            advance(int(100 * read) - shown)
+            shown = int(100 * read)
     file_names = [source.name for source in sources]
     places = Places(file_names, np.concatenate(files), np.concatenate(lines), reader.unit)
     columns = {name: _joined(parts.pop(name)) for name in list(parts)}

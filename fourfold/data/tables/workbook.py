@@ -13,6 +13,8 @@ from ..cells import as_text, find_name, fold
 from ..sources import Source
 from .rows import CHUNK_CELLS, HEAD_ROWS, Reader, find_header, is_blank, note_empty_rows, to_frame
 
+_STRAY_CELL_FIX = "Delete any cells far from the table (Ctrl-End goes there), or save it as CSV."
+
 
 def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     from python_calamine import CalamineError, CalamineWorkbook
@@ -27,10 +29,9 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(content), reader, source.name)
         cells = sheet.to_python(skip_empty_area=True)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise FourfoldError(
-            f"{source.name} can't be read as a workbook: {error}. Save it again, without a "
-            "password."
-        ) from None
+        is_too_large = "Cell limit" in str(error)
+        fix = _STRAY_CELL_FIX if is_too_large else "Save it again, without a password."
+        raise FourfoldError(f"{source.name} can't be read as a workbook: {error}. {fix}") from None
     reader.found["sheet"] = sheet.name
     top = sheet.start[0] if sheet.start else 0
     rows = [(number, row) for number, row in enumerate(cells, top + 1) if not is_blank(row)]
