@@ -2,32 +2,48 @@
 
 import json
 import sys
+import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from fourfold.tasks.build import build
 
 from fourfold.data.encoder import Encoder
 from fourfold.examples import Examples
 from fourfold.paths import PipelinePaths
 
+_ENOUGH_SECONDS = 45
 
-def timed_epochs(network: Any, train: Examples, validation: Examples | None) -> list[float]:
+
+def timed_epochs(network: Any, train: Examples, validation: Examples | None) -> dict[str, Any]:
+    """Each epoch's seconds, with its checkpoint if one is due, and the share spent on those."""
+    from fourfold.training.checkpoint import Checkpoint
     from fourfold.training.fit import Fit
     from fourfold.training.loop import train_epochs
     from fourfold.training.reuse import attached
 
-    ends = [time.perf_counter()]
-    fits = [Fit(network, train, validation, [])]
-    with attached(fits):
-        ends += [time.perf_counter() for _ in train_epochs(fits)]
-    return np.diff(ends).tolist()
+    ends, saving = [time.perf_counter()], 0.0
+    fit = Fit(network, train, validation, [])
+    with attached([fit]), tempfile.TemporaryDirectory() as folder:
+        checkpoint = Checkpoint(Path(folder), fit, "")
+        for epoch in train_epochs([fit]):
+            trained = time.perf_counter()
+            is_enough = epoch >= 3 and trained - ends[0] > _ENOUGH_SECONDS
+            if is_enough or epoch == network.training.epochs:
+                checkpoint.save()
+            checkpoint.save_if_due()
+            ends.append(time.perf_counter())
+            saving += ends[-1] - trained
+            if is_enough:
+                break
+    epochs = [end - start for start, end in pairwise(ends)]
+    return {"epochs": epochs, "saving": saving / sum(epochs)}
 
 
 if __name__ == "__main__":
     paths = PipelinePaths(Path(sys.argv[1]), sys.argv[2])
     train, validation = (Examples.open(paths.encoded / part) for part in ("train", "validation"))
     network = build(paths, Encoder.load(paths.encoded / "encoder.json").layout, train)
-    print(json.dumps({"epochs": timed_epochs(network, train, validation)}))
+    print(json.dumps(timed_epochs(network, train, validation)))

@@ -62,14 +62,14 @@ def main() -> None:
             continue
         layout, examples = random_examples(model["kind"], rows)
         settings = TypeAdapter(ModelSettings).validate_python(model)
-        train = TrainSettings(batch_size=batch_size, epochs=3)
+        train = TrainSettings(batch_size=batch_size, epochs=5)
         network = build_network(settings, train, layout, examples)
-        ours = timed_epochs(network, examples, None)
+        ours = timed_epochs(network, examples, None)["epochs"]
         network.model.compile("adam", "binary_crossentropy", metrics=["accuracy"])
         theirs = timed_fit(
-            network.model, examples.inputs, examples.targets, batch_size=batch_size, epochs=3
+            network.model, examples.inputs, examples.targets, batch_size=batch_size, epochs=5
         )
-        fast, plain = statistics.mean(ours[1:]), statistics.mean(theirs[1:])
+        fast, plain = statistics.median(ours[1:]), statistics.median(theirs[1:])
         firsts = (f"{each[0]:.1f}" for each in (ours, theirs))
         print_row(name, f"{fast:.3f}", f"{plain:.3f}", f"{plain / fast:.1f}x", *firsts)
 

@@ -37,21 +37,21 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
         whole = run("dvc", "repro", f"export@{recipe}", cwd=root)
         return whole, read_json(root / "artifacts" / recipe / "metrics.json")
 
-    def keras(flags: dict, seed: int) -> Finished:
-        count = read_json(root / "data" / "processed" / recipe / "tuned.json")["train"]["epochs"]
-        held = metrics["rows"]["validation"]
+    def keras(flags: dict, seed: int, count: int | None = None) -> Finished:
+        tuned = read_json(root / "data" / "processed" / recipe / "tuned.json")
+        count, held = count or tuned["train"]["epochs"], metrics["rows"]["validation"]
         raw = root / "data" / "raw"
         return run_module("plain_keras", recipe, raw, json.dumps(flags), count, seed, held)
 
-    def show(name: str, loop: Finished, whole: Finished, scores: list[float]) -> None:
+    def show(name: str, loop: Finished, whole: Finished | None, scores: list[float]) -> None:
         print_row(
             recipe,
             name,
             f"{steady(loop):.4f}",
             f"{steady(loop) / steady(alone):.1f}x",
             f"{loop.result['epochs'][0] - steady(loop):.1f}",
-            f"{whole.seconds:.1f}",
-            f"{whole.peak_megabytes:.0f}",
+            f"{whole.seconds:.1f}" if whole else "",
+            f"{(whole or loop).peak_megabytes:.0f}",
             " ".join(f"{score:.3f}" for score in scores),
         )
 
@@ -61,13 +61,21 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
     if recipe in ("ann", "wide_deep"):
         share_split(root, recipe)
     alone = run_module("loop_alone", root, recipe)
-    show("Fourfold", alone, whole, [each["test"][metric] for _, each in ours])
+    name = f"Fourfold, {alone.result['saving']:.1%} on checkpoints"
+    show(name, alone, whole, [each["test"][metric] for _, each in ours])
     plain = keras({}, 0)
-    show("plain `fit`", plain, plain, [plain.result["score"]])
-    flags, best = min(((each, keras(each, 0)) for each in _FLAGS), key=lambda pair: steady(pair[1]))
-    reruns = [best, *(keras(flags, seed) for seed in range(1, seeds))]
+    # A short trial picks the flags. The other seeds run the faster way, which computes the same.
+    trials = [(flags, keras(flags, 0, 2 if steady(plain) > 5 else 5)) for flags in _FLAGS]
+    flags, trial = min(trials, key=lambda pair: steady(pair[1]))
     name = "best flags" + (", XLA" if flags["jit_compile"] else "")
-    show(name, best, best, [each.result["score"] for each in reruns])
+    if steady(trial) < steady(plain):
+        show("plain `fit`", plain, plain, [plain.result["score"]])
+        runs = [keras(flags, seed) for seed in range(seeds)]
+        show(name, runs[0], runs[0], [each.result["score"] for each in runs])
+    else:
+        show(name, trial, None, [])
+        runs = [plain, *(keras({}, seed) for seed in range(1, seeds))]
+        show("plain `fit`", plain, plain, [each.result["score"] for each in runs])
 
 
 def main() -> None:

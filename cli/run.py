@@ -3,6 +3,7 @@
 import logging
 import os
 from argparse import ArgumentParser, Namespace
+from importlib import import_module
 
 from fourfold.console import say
 from fourfold.paths import find_root
@@ -32,10 +33,19 @@ def run(arguments: Namespace) -> None:
         hide_prefect_console()
         from ..flows.api import prefect_api
 
-        with prefect_api(root):
+        with prefect_api(root, meanwhile=_import_libraries):
             from ..flows.train import train_flow
 
             train_flow(str(root), arguments.pipelines, arguments.force)
+
+
+def _import_libraries() -> None:
+    """What nearly every run needs, and would otherwise wait for step by step."""
+    from fourfold.training.runtime import load_tensorflow
+
+    load_tensorflow(lean=True)
+    for module in ("flows.train", "tasks.ingest", "tasks.baselines", "tasks.evaluate"):
+        import_module(f"fourfold.{module}")
 
 
 def hide_prefect_console() -> None:

@@ -1,6 +1,6 @@
 """Choosing the Prefect server that records a run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,10 +33,13 @@ def _address() -> httpx.URL:
 
 
 @contextmanager
-def prefect_api(root: Path, *, port: int | None = None) -> Iterator[Server | None]:
+def prefect_api(
+    root: Path, *, port: int | None = None, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[Server | None]:
     """Use the configured server, or else the project's own, and yield that if so.
 
     With a `port`, the project's server has a UI, and other runs in the project report to it.
+    `meanwhile` is called during the seconds that it takes to start.
     """
     if get_current_settings().api.url:
         if problem := unreachable():
@@ -44,16 +47,18 @@ def prefect_api(root: Path, *, port: int | None = None) -> Iterator[Server | Non
         with _reporting():
             yield None
         return
-    with _project_server(root, port) as server:
+    with _project_server(root, port, meanwhile) as server:
         settings = {"api.url": f"{server.url}/api", "api.auth_string": server.password}
         with temporary_settings(settings), _reporting():  # pyright: ignore[reportArgumentType]
             yield server
 
 
 @contextmanager
-def _project_server(root: Path, port: int | None) -> Iterator[Server]:
+def _project_server(
+    root: Path, port: int | None, meanwhile: Callable[[], object]
+) -> Iterator[Server]:
     if (server := running_server(root)) is None:
-        with started_server(root, port) as server:
+        with started_server(root, port, meanwhile) as server:
             yield server
     elif port is None:
         yield server

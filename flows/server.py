@@ -1,6 +1,7 @@
 """A project's own Prefect server: on loopback, behind a password, and never left running."""
 
 import errno
+import gc
 import os
 import secrets
 import shutil
@@ -10,13 +11,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import httpx
 
+from fourfold.console import say
 from fourfold.errors import FourfoldError
 from fourfold.files import read_json, write_json
 from fourfold.paths import local_state
@@ -59,7 +61,9 @@ def _free_port(wanted: int) -> int:
 
 
 @contextmanager
-def started_server(root: Path, port: int | None) -> Iterator[Server]:
+def started_server(
+    root: Path, port: int | None, meanwhile: Callable[[], object]
+) -> Iterator[Server]:
     """With a `port` (0 for any), the server has a UI and `running_server` finds it."""
     home = _home(root)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -71,6 +75,7 @@ def started_server(root: Path, port: int | None) -> Iterator[Server]:
         "PREFECT_SERVER_API_AUTH_STRING": server.password,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": server.url,
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",  # no flow of Fourfold's uses any
         "PREFECT_SERVER_UI_ENABLED": str(port is not None),
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -89,6 +94,8 @@ def started_server(root: Path, port: int | None) -> Iterator[Server]:
             start_new_session=True,
         )
     try:
+        say("Starting the project's Prefect server.")
+        meanwhile()
         while not server.answers():
             if process.poll() is not None:
                 if shutil.disk_usage(home).free < _ROOM_TO_START:  # it couldn't even log why
@@ -114,6 +121,7 @@ def _stop_with_parent() -> None:
 
 def _serve(port: int) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    gc.set_threshold(100_000)  # starting makes many objects and little garbage
     import uvicorn
     from prefect.server.api.server import create_app
 

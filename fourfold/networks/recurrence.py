@@ -115,9 +115,10 @@ class _Recurrence:
         return each_step[0], (upstream, to_kernel, to_bias)
 
     def run(
-        self, projected: Tensor, kernel: Tensor, bias: Tensor, places: Tensor, is_word: Tensor
+        self, weights: list[Tensor], places: Tensor, is_word: Tensor
     ) -> tuple[Tensor, Callable]:
-        """The output for some rows, and the function that gives the three weights' gradients."""
+        """The output for some rows, and the function that gives the weights' gradients."""
+        projected, kernel, bias = weights
         length, rows, units = tf.shape(places)[0], places.shape[1], kernel.shape[0]
         places, is_word = _in_blocks(places), _in_blocks(is_word)
         blocks, zeros = tf.shape(places)[0], (tf.zeros((rows, units)),) * self._state_count
@@ -169,7 +170,8 @@ def _written(arrays: list[tf.TensorArray], place: Tensor, values: States) -> lis
 
 def _in_blocks(steps: Tensor) -> Tensor:
     """(time, ...) to (blocks, steps of a block, ...), filled up with zeros."""
-    filling = [(0, -tf.shape(steps)[0] % _BLOCK)] + [(0, 0)] * (len(steps.shape) - 1)
+    missing = tf.math.floormod(-tf.shape(steps)[0], _BLOCK)
+    filling = [(0, missing)] + [(0, 0)] * (len(steps.shape) - 1)
     return tf.reshape(tf.pad(steps, filling), (-1, _BLOCK, *steps.shape[1:]))
 
 
@@ -195,9 +197,9 @@ def run_layer(layer: keras.Layer, table: Tensor, places: Tensor, is_word: Tensor
 
     @tf.custom_gradient
     def recur(*weights: Tensor) -> tuple[Tensor, Callable]:
-        weights = tuple(map(tf.stop_gradient, weights))
+        constants = [tf.stop_gradient(each) for each in weights]
         halves = zip(tf.split(places, lanes, 1), tf.split(is_word, lanes, 1), strict=True)
-        outputs, passes = zip(*(recurrence.run(*weights, *half) for half in halves), strict=True)
+        outputs, passes = zip(*(recurrence.run(constants, *half) for half in halves), strict=True)
 
         def gradients(given: Tensor) -> list[Tensor]:
             shares = zip(passes, tf.split(given, lanes, -2), strict=True)

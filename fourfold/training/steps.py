@@ -49,7 +49,7 @@ def losses_and_scores(task: Task, targets: Tensor, logits: Tensor) -> tuple[Tens
     return tf.square(logits - wanted), tf.abs(logits - wanted)
 
 
-def _compiled(function: Callable, **options: Any) -> Callable:
+def _compiled(function: Callable, **options: Any) -> Any:
     return tf.function(function, autograph=False, **options)
 
 
