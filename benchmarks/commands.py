@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,24 +32,30 @@ class Finished:
         return json.loads(self.printed.splitlines()[-1])
 
 
+# A child's peak memory starts at its parent's, so a small process stands between them.
+_MEASURE = """\
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.run(sys.argv[1:]).returncode
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(f"\\n{time.perf_counter() - started} {peak}", file=sys.stderr)
+sys.exit(status)
+"""
+
+
 def run(*command: object, cwd: Path | None = None) -> Finished:
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [*map(str, command)],
-            cwd=cwd,
-            stdout=out,
-            stderr=errors,
-            env=os.environ | {"PATH": path},
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        out.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(f"{command} failed:\n{out.read()}\n{errors.read()}")
-        return Finished(seconds, usage.ru_maxrss / 1024, out.read())
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *map(str, command)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PATH": path},
+    )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}\n{done.stderr}")
+    seconds, megabytes = map(float, done.stderr.split()[-2:])
+    return Finished(seconds, megabytes, done.stdout)
 
 
 def run_module(name: str, *arguments: object) -> Finished:

@@ -24,7 +24,7 @@ from .reasons import Explainer
 REASONS = "reasons"
 
 # Up to this many rows are encoded as records, which spares them the fixed costs of pandas.
-_FEW_ROWS = 64
+_FEW_ROWS = 256
 _BLOCK_ROWS = {"table": 32_768, "text": 2048, "image": 2048}
 
 

@@ -170,7 +170,7 @@ def _written(arrays: list[tf.TensorArray], place: Tensor, values: States) -> lis
 
 def _in_blocks(steps: Tensor) -> Tensor:
     """(time, ...) to (blocks, steps of a block, ...), filled up with zeros."""
-    missing = tf.math.floormod(-tf.shape(steps)[0], _BLOCK)
+    missing: Tensor = tf.math.floormod(-tf.shape(steps)[0], _BLOCK)
     filling = [(0, missing)] + [(0, 0)] * (len(steps.shape) - 1)
     return tf.reshape(tf.pad(steps, filling), (-1, _BLOCK, *steps.shape[1:]))
 
