@@ -51,7 +51,7 @@ def render_report(
         learning=figures.learning_charts(
             history, network["best_epoch"], prose.learning_note(history, network)
         ),
-        has_ngrams=network["model"]["kind"] == "rnn" and network["model"]["wide"],
+        has_ngrams=schema.kind == "text" and network["model"].get("wide"),
         quality=figures.quality_charts(assessment),
         matrix=figures.confusion_matrix(assessment.test, labels) if labels else None,
         decision=prose.decision_note(assessment, summary),
