@@ -26,8 +26,12 @@ def shrink(raw: Path, share: float) -> None:
     np.savez(raw / "fashion_mnist.npz", **kept)
 
 
-def steady(finished: Finished) -> float:
-    return statistics.median(finished.result["epochs"][1:])
+def steady(*runs: Finished) -> float:
+    return statistics.median(seconds for each in runs for seconds in each.result["epochs"][1:])
+
+
+def compile_seconds(*runs: Finished) -> float:
+    return statistics.median(each.result["epochs"][0] - steady(each) for each in runs)
 
 
 def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
@@ -43,39 +47,43 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
         raw = root / "data" / "raw"
         return run_module("plain_keras", recipe, raw, json.dumps(flags), count, seed, held)
 
-    def show(name: str, loop: Finished, whole: Finished | None, scores: list[float]) -> None:
+    def in_turn(flags: dict, seed: int) -> Finished:
+        """The machine's speed drifts, so Fourfold's epochs are timed between Keras's runs."""
+        finished = keras(flags, seed)
+        alone.append(run_module("loop_alone", root, recipe))
+        return finished
+
+    def show(name: str, loops: list[Finished], wholes: list[Finished], scores: list[float]) -> None:
         print_row(
             recipe,
             name,
-            f"{steady(loop):.4f}",
-            f"{steady(loop) / steady(alone):.1f}x",
-            f"{loop.result['epochs'][0] - steady(loop):.1f}",
-            f"{whole.seconds:.1f}" if whole else "",
-            f"{(whole or loop).peak_megabytes:.0f}",
+            f"{steady(*loops):.4f}",
+            f"{steady(*loops) / steady(*alone):.1f}x",
+            f"{compile_seconds(*loops):.1f}",
+            f"{statistics.median(each.seconds for each in wholes):.1f}" if wholes else "",
+            f"{max(each.peak_megabytes for each in wholes or loops):.0f}",
             " ".join(f"{score:.3f}" for score in scores),
         )
 
-    metric = "mse" if recipe == "wide_deep" else "accuracy"
     ours = [fourfold(seed) for seed in range(seeds)]
-    whole, metrics = ours[0]
+    metrics = ours[0][1]
     if recipe in ("ann", "wide_deep"):
         share_split(root, recipe)
-    alone = run_module("loop_alone", root, recipe)
-    name = f"Fourfold, {alone.result['saving']:.1%} on checkpoints"
-    show(name, alone, whole, [each["test"][metric] for _, each in ours])
-    plain = keras({}, 0)
+    alone = [run_module("loop_alone", root, recipe)]
+    plain = [in_turn({}, 0)]
     # A short trial picks the flags. The other seeds run the faster way, which computes the same.
-    trials = [(flags, keras(flags, 0, 2 if steady(plain) > 5 else 5)) for flags in _FLAGS]
+    trials = [(flags, keras(flags, 0, 2 if steady(*plain) > 5 else 5)) for flags in _FLAGS]
     flags, trial = min(trials, key=lambda pair: steady(pair[1]))
+    flags_help = steady(trial) < steady(*plain)
+    flagged = [in_turn(flags, seed) for seed in range(seeds)] if flags_help else []
+    plain += [] if flags_help else [in_turn({}, seed) for seed in range(1, seeds)]
+
+    metric = "mse" if recipe == "wide_deep" else "accuracy"
+    name = f"Fourfold, {max(each.result['saving'] for each in alone):.1%} on checkpoints"
+    show(name, alone, [whole for whole, _ in ours], [each["test"][metric] for _, each in ours])
+    show("plain `fit`", plain, plain, [each.result["score"] for each in plain])
     name = "best flags" + (", XLA" if flags["jit_compile"] else "")
-    if steady(trial) < steady(plain):
-        show("plain `fit`", plain, plain, [plain.result["score"]])
-        runs = [keras(flags, seed) for seed in range(seeds)]
-        show(name, runs[0], runs[0], [each.result["score"] for each in runs])
-    else:
-        show(name, trial, None, [])
-        runs = [plain, *(keras({}, seed) for seed in range(1, seeds))]
-        show("plain `fit`", plain, plain, [each.result["score"] for each in runs])
+    show(name, flagged or [trial], flagged, [each.result["score"] for each in flagged])
 
 
 def main() -> None:
