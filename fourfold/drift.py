@@ -101,9 +101,8 @@ class Reference:
         types = {column.name: column.type for column in schema.columns}
         texts = [name for name, kind in types.items() if kind == "text"]
         words = {}
-        if (
-            texts
-        ):  # from other rows than are counted, or those would look more ordinary than new ones
+        if texts:
+            # The words come from rows set aside, or the counted rows would look too ordinary.
             aside = min(len(rows) // 2, _MOST_TEXTS_A_CHUNK)
             sample, rows = pd.DataFrame(dataset.raw(rows[:aside])), rows[aside:]
             words = {name: _common_words(pd.Series(sample[name])) for name in texts}

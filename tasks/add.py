@@ -45,6 +45,7 @@ def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | 
     roles = {key: split[key] for key in ("column", "group", "time") if key in split}
     kind = pipeline.model.data_kind if family else None
     loaded = load(root, pipeline.data, kind, roles)
+    loaded.will_be_copied = source.is_file() and source.suffix.lower() != ".zip"
     kind = kind or choose_kind(root, loaded)
     local_state(root).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:
@@ -92,7 +93,7 @@ def _versioned(root: Path, name: str, source: Path, loaded: Loaded, schema: Sche
     """Put the data under DVC, copying it into the project if need be, and return its path."""
     raw = root / "data" / "raw"
     path = source
-    if schema.image_column and source.is_file() and source.suffix.lower() != ".zip":
+    if schema.image_column and loaded.will_be_copied:
         # DVC must see the images too, so they and the table share one folder.
         cells = as_coded(loaded.table.columns[schema.image_column]).values
         images = [image.path for image in locate_images(source, cells, root)]

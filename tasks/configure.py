@@ -21,7 +21,8 @@ def configure(paths: PipelinePaths) -> None:
     chosen_pipelines(params, [paths.name])
     pipeline = params.pipelines[paths.name]
     data = paths.root / pipeline.data.path
-    if data not in [paths.root / path for path in params.datasets.values()]:
+    is_fetched = data in [paths.root / path for path in params.datasets.values()]
+    if not is_fetched and not _is_table_without_its_images(pipeline, data):
         _check_data(paths, data, pipeline.data.path)
     refresh_pin(paths.root)
     settings = step_settings(pipeline)
@@ -49,6 +50,12 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
         "evaluate": {"evaluate": whole["evaluate"]},
         "export": {"export": whole["export"], "pipeline": whole},
     }
+
+
+def _is_table_without_its_images(pipeline: Pipeline, data: Path) -> bool:
+    """`ingest` will ask for its folder, which DVC can't add once a file in it has a pointer."""
+    is_one_table = data.is_file() and data.suffix.lower() not in (".zip", ".npz")
+    return is_one_table and pipeline.model.data_kind == "image"
 
 
 def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:

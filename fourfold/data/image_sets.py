@@ -28,6 +28,7 @@ from .loading import Loaded
 from .schema import Schema
 from .sources import Source
 from .storage import RowWriter
+from .tables import table_sources
 
 _USUAL_SIDE = 64
 _BATCH_BYTES = 4 << 20
@@ -93,7 +94,32 @@ def _sources(root: Path, loaded: Loaded, column: str | None) -> list[Source]:
     if isinstance(pictures, list):
         return [pictures[index] for index in table.places.files.tolist()]
     cells = as_coded(table.columns[str(column)]).tolist()
-    return locate_images(root / loaded.data.path, cells, root)
+    sources = locate_images(root / loaded.data.path, cells, root)
+    if not loaded.will_be_copied:
+        _check_inside(root, loaded.data.path, sources)
+    return sources
+
+
+def _check_inside(root: Path, written: str, sources: list[Source]) -> None:
+    """DVC watches only `data.path`, and would keep an old model when an image outside changes."""
+    top = os.path.normpath(root / written)
+    paths = (os.path.normpath(source.path) for source in sources if not source.archive)
+    outside = [p for p in paths if not p.startswith(top + os.sep) and os.path.isfile(p)]  # noqa: PTH113
+    if not outside:
+        return
+    shared = Path(os.path.commonpath([top, *outside]))
+    fix = "Put the table and its images in a folder of their own, and name that."
+    if root / "data" in shared.parents and _holds_no_other_table(shared, Path(top)):
+        fix = f"Set it to '{shared.relative_to(root).as_posix()}', which holds them too."
+    raise SettingError(
+        "data.path",
+        f"is {written!r}, but the images that it names, such as {Path(outside[0]).name!r}, lie "
+        f"outside it, where DVC wouldn't see them change. {fix}",
+    )
+
+
+def _holds_no_other_table(folder: Path, table: Path) -> bool:
+    return [source.path for source in table_sources(folder)] == [table]
 
 
 def _common_shape(measures: list[tuple[int, int, bool]], stated: tuple[int, int] | None) -> Shape:

@@ -32,6 +32,8 @@ class Loaded:
     """Whether the target holds classes, however they are spelt."""
     pictures: list[Source] | NpzImages | None = None
     """One for each of the table's places, unless a column names them."""
+    will_be_copied: bool = False
+    """Whether the table and the images that it names are yet to be put in one folder."""
 
 
 def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]) -> Loaded:

@@ -84,6 +84,21 @@ def test_a_table_of_images_brings_them_along(bench, root, tmp_path):
     assert dataset.raw(np.arange(20))[:, 0, 0, 0].tolist() == list(range(20))
 
 
+def test_a_table_named_without_its_images_leads_to_a_versioned_folder(bench, root, capsys):
+    (home := root / "data" / "raw" / "pets").mkdir(parents=True)
+    for index in range(20):
+        Image.new("RGB", (4, 4), (index, 0, 0)).save(home / f"{index}.png")
+    table = bench.write({"file": [f"{i}.png" for i in range(20)], "y": [0, 1] * 10})
+    shutil.copy(table, home / "labels.csv")
+    for path, status in (("data/raw/pets/labels.csv", 1), ("data/raw/pets", 0)):
+        pipeline = {"data": {"path": path, "target": "y"}, "model": {"kind": "cnn"}}
+        YAML().dump({"pipelines": {"pets": pipeline}}, root / "params.yaml")
+        assert main(["stage", "configure", "pets"]) == 0
+        assert main(["stage", "ingest", "pets"]) == status
+    assert "Set it to 'data/raw/pets'" in capsys.readouterr().err
+    assert [name for name in files_for_git(root) if "pets" in name] == ["data/raw/pets.dvc"]
+
+
 @pytest.mark.parametrize(
     ("name", "words", "message"),
     [

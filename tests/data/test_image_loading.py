@@ -123,10 +123,30 @@ def test_a_table_of_paths_and_amounts(bench, tmp_path, pattern):
     cells = [pattern.format(label, index) for label in ("cat", "dog") for index in range(6)]
     rows = [["file", "y"], *([cell, index / 3] for index, cell in enumerate(cells))]
     (tmp_path / "labels.csv").write_text(bench.csv(rows))
-    for path in (tmp_path, tmp_path / "labels.csv"):
-        learnt = bench.learn(path, "image")
-        assert learnt.dataset.schema.task == "regression"
-        np.testing.assert_array_equal(learnt.raw, expected)
+    learnt = bench.learn(tmp_path, "image")
+    assert learnt.dataset.schema.task == "regression"
+    np.testing.assert_array_equal(learnt.raw, expected)
+
+
+@pytest.mark.parametrize(
+    ("tables", "path", "cell", "fix"),
+    [
+        (["labels.csv"], "labels.csv", "pics/{}", "Set it to 'data/raw/pets'"),
+        (["labels.csv", "test.csv"], "labels.csv", "pics/{}", "a folder of their own"),
+        (["tables/labels.csv"], "tables", "../pics/{}", "a folder of their own"),
+        (["tables/labels.csv"], "tables", "data/raw/pets/pics/{}", "a folder of their own"),
+    ],
+)
+def test_images_that_dvc_would_not_watch_are_refused(bench, tmp_path, tables, path, cell, fix):
+    bench = type(bench)(tmp_path)
+    fill((home := tmp_path / "data" / "raw" / "pets") / "pics")
+    names = [f"{label}/{label}{index}.png" for label in ("cat", "dog") for index in range(6)]
+    rows = [["file", "y"], *([cell.format(name), name[:3]] for name in names)]
+    for table in tables:
+        (home / table).parent.mkdir(exist_ok=True)
+        (home / table).write_text(bench.csv(rows))
+    with pytest.raises(FourfoldError, match=f"'cat0.png', lie outside it.*{fix}"):
+        bench.ingest(home / path, "image")
 
 
 def test_a_table_of_wrong_paths_is_refused(bench):
