@@ -80,7 +80,8 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
 
     metric = "mse" if recipe == "wide_deep" else "accuracy"
     name = f"Fourfold, {max(each.result['saving'] for each in alone):.1%} on checkpoints"
-    show(name, alone, [whole for whole, _ in ours], [each["test"][metric] for _, each in ours])
+    # Only the first run is whole: the other seeds reuse its prepared data.
+    show(name, alone, [ours[0][0]], [each["test"][metric] for _, each in ours])
     show("plain `fit`", plain, plain, [each.result["score"] for each in plain])
     name = "best flags" + (", XLA" if flags["jit_compile"] else "")
     show(name, flagged or [trial], flagged, [each.result["score"] for each in flagged])
