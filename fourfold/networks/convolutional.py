@@ -15,6 +15,7 @@ from .family import Defaults, Family, Forward, Seeds, Tensor
 from .parts import answer, check_stack, dense, dropout, glorot
 
 _SMALLEST_POOLED_SIDE = 3
+_SMALL_IMAGE = 32 * 32
 
 
 def defaults(settings: CnnSettings, layout: Layout, rows: int) -> Defaults:
@@ -104,15 +105,16 @@ def forward(model: keras.Model) -> Forward:
     convolutions = [layer for layer in chain if isinstance(layer, layers.Conv2D)]
     has_norm = any(isinstance(layer, layers.BatchNormalization) for layer in chain)
     # A fused loop pads the last batch, which would spoil a batch's statistics.
-    fused = not has_norm and len(convolutions) <= 1 and all(map(_has_small_window, convolutions))
+    fused = not has_norm and len(convolutions) <= 1 and all(map(_is_light, convolutions))
 
     def call(inputs: dict[str, Tensor], training: bool) -> Tensor:
         x, remaining = inputs["pixels"], list(chain)
         while remaining:
             layer = remaining.pop(0)
-            if training and fused and isinstance(layer, layers.Conv2D):
+            if training and isinstance(layer, layers.Conv2D) and layer.use_bias:
                 is_pooled = isinstance(remaining[0], layers.MaxPooling2D)
-                x = _convolve_and_pool(x, layer, remaining.pop(0).pool_size[0] if is_pooled else 1)
+                pool = remaining.pop(0).pool_size[0] if is_pooled else 1
+                x = (_convolve_as_product if fused else _convolve_and_pool)(x, layer, pool)
             elif training and isinstance(layer, layers.BatchNormalization):
                 x = _normalise(x, layer)
             else:
@@ -122,13 +124,21 @@ def forward(model: keras.Model) -> Forward:
     return Forward(call, fused)
 
 
-def _has_small_window(layer: keras.Layer) -> bool:
-    """Whether the windows, laid side by side, are no larger than the layer's output."""
+def _is_light(layer: keras.Layer) -> bool:
+    """Whether laying the windows side by side costs less than oneDNN's overhead."""
     height, width, channels, filters = layer.kernel.shape
-    return layer.padding == "valid" and height * width * channels <= filters
+    is_small = layer.output.shape[1] * layer.output.shape[2] <= _SMALL_IMAGE
+    return layer.padding == "valid" and is_small and 2 * height * width * channels <= filters
 
 
 def _convolve_and_pool(images: Tensor, layer: Any, pool: int) -> Tensor:
+    """The bias comes after the pooling, which gives the same result for a fraction of the work."""
+    responses = layer.convolution_op(images, layer.kernel)
+    strongest = tf.nn.max_pool2d(responses, pool, pool, "VALID") if pool > 1 else responses
+    return tf.nn.bias_add(strongest, layer.bias)
+
+
+def _convolve_as_product(images: Tensor, layer: Any, pool: int) -> Tensor:
     """A first convolution and its max pooling, as one matrix product over the image's windows."""
     size, stride = layer.kernel_size[0], layer.strides[0]
     rows = images.shape[0]

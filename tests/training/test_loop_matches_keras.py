@@ -13,7 +13,7 @@ LOSSES = {
 }
 ANN = {"kind": "ann", "units": 5}
 RNN = {"kind": "rnn", "units": 5, "embedding": 4}
-CNN = {"kind": "cnn", "filters": [10], "units": 6}
+CNN = {"kind": "cnn", "filters": [18], "units": 6}  # enough to run as a matrix product
 # Plain SGD passes a wrong gradient straight on to the weights, where Adam would rescale it.
 SGD = {"optimizer": "sgd", "learning_rate": 0.1}
 
@@ -44,6 +44,8 @@ CASES = {
     "long texts, gru": (RNN | {"cell": "gru", "pooling": "max"}, SGD, "regression"),
     "one convolution": (CNN, SGD, "multiclass"),
     "strided": (CNN | {"stride": 2, "pool_size": 1}, {"optimizer": "adam"}, "regression"),
+    "two convolutions": (CNN | {"filters": [3, 4], "padding": "same"}, SGD, "multiclass"),
+    "no pooling": (CNN | {"filters": [3, 4], "stride": 2, "pool_size": 1}, SGD, "binary"),
     "normalised": (CNN | {"filters": [3, 4], "padding": "same", "batch_norm": True}, SGD, "binary"),
 }
 
