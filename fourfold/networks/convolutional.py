@@ -124,7 +124,7 @@ def forward(model: keras.Model) -> Forward:
     return Forward(call, fused)
 
 
-def _is_light(layer: keras.Layer) -> bool:
+def _is_light(layer: Any) -> bool:
     """Whether laying the windows side by side costs less than oneDNN's overhead."""
     height, width, channels, filters = layer.kernel.shape
     is_small = layer.output.shape[1] * layer.output.shape[2] <= _SMALL_IMAGE

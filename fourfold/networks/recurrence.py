@@ -85,11 +85,16 @@ class _Recurrence:
         return last, kept, tf.where(is_past_the_end, last[0], tf.roll(kept[1], -1, 0))
 
     def _block_backward(
-        self, x: Tensor, is_word: Tensor, kernel: Tensor, kept: list, given: Tensor, carried: tuple
-    ) -> tuple[Tensor, tuple]:
-        """The gradient of `x`. `carried` holds those of the states, the kernel and the bias."""
+        self,
+        x: Tensor,
+        is_word: Tensor,
+        kernel: Tensor,
+        kept: list,
+        given: Tensor,
+        upstream: States,
+    ) -> tuple[list[Tensor], States]:
+        """The gradients of each step's projections, and of the states before the block."""
         recurrents, *befores = kept
-        upstream, to_kernel, to_bias = carried
         transposed = tf.transpose(kernel)
 
         def step(time: Tensor, upstream: States, found: list) -> tuple:
@@ -106,13 +111,7 @@ class _Recurrence:
 
         end = (_steps_with_words(is_word) - 1, upstream, _arrays(self._gradient_count, _BLOCK))
         _, upstream, found = tf.while_loop(lambda time, *_: time >= 0, step, end)
-        each_step = [array.stack() for array in found]
-        to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
-        states = tf.reshape(befores[0], (-1, kernel.shape[0]))
-        to_kernel += tf.matmul(states, to_recurrent, transpose_a=True)
-        if self._gates is _gru:  # only it has a recurrent bias
-            to_bias += tf.reduce_sum(to_recurrent, 0)
-        return each_step[0], (upstream, to_kernel, to_bias)
+        return [array.stack() for array in found], upstream
 
     def run(
         self, weights: list[Tensor], places: Tensor, is_word: Tensor
@@ -135,16 +134,21 @@ class _Recurrence:
             each_block = _in_blocks(given) if self._sequences else None
 
             def back(block: Tensor, to_projected: Tensor, carried: tuple) -> tuple:
-                to_x, carried = self._backward(
-                    xs.read(block),
-                    is_word[block],
-                    kernel,
-                    [array.read(block) for array in kept],
-                    None if each_block is None else each_block[block],
-                    carried,
+                upstream, to_kernel, to_bias = carried
+                needed = [array.read(block) for array in kept]
+                to_outputs = None if each_block is None else each_block[block]
+                each_step, upstream = self._backward(
+                    xs.read(block), is_word[block], kernel, needed, to_outputs, upstream
                 )
+                # Outside XLA, this large product runs on oneDNN.
+                to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
+                states = tf.reshape(needed[1], (-1, units))
+                to_kernel += tf.matmul(states, to_recurrent, transpose_a=True)
+                if self._gates is _gru:  # only it has a recurrent bias
+                    to_bias += tf.reduce_sum(to_recurrent, 0)
                 where = places[block][..., None]
-                return block - 1, tf.tensor_scatter_nd_add(to_projected, where, to_x), carried
+                to_projected = tf.tensor_scatter_nd_add(to_projected, where, each_step[0])
+                return block - 1, to_projected, (upstream, to_kernel, to_bias)
 
             upstream = zeros if self._sequences else (given, *zeros[1:])
             carried = (upstream, tf.zeros_like(kernel), tf.zeros_like(bias))
