@@ -16,6 +16,7 @@ from fourfold.data.ingestion import ingest_loaded
 from fourfold.data.loading import Loaded, load
 from fourfold.data.profile import column_table, summary
 from fourfold.data.schema import Kind, Schema
+from fourfold.data.sources import is_lone_file
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.data.survey import choose_kind
 from fourfold.errors import FourfoldError
@@ -45,7 +46,7 @@ def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | 
     roles = {key: split[key] for key in ("column", "group", "time") if key in split}
     kind = pipeline.model.data_kind if family else None
     loaded = load(root, pipeline.data, kind, roles)
-    loaded.will_be_copied = source.is_file() and source.suffix.lower() != ".zip"
+    loaded.will_be_copied = is_lone_file(source)
     kind = kind or choose_kind(root, loaded)
     local_state(root).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:

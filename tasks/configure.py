@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.console import say
+from fourfold.data.sources import is_lone_file
 from fourfold.errors import SettingError, suggestion
 from fourfold.files import write_json
 from fourfold.params.candidates import wanted_inputs
@@ -54,7 +55,7 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
 
 def _is_table_without_its_images(pipeline: Pipeline, data: Path) -> bool:
     """`ingest` will ask for its folder, which DVC can't add once a file in it has a pointer."""
-    is_one_table = data.is_file() and data.suffix.lower() not in (".zip", ".npz")
+    is_one_table = is_lone_file(data) and data.suffix.lower() != ".npz"
     return is_one_table and pipeline.model.data_kind == "image"
 
 

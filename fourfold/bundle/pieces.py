@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.columns import source_name
 from ..data.schema import Schema
-from ..data.sources import Source
+from ..data.sources import Source, is_lone_file
 from ..data.tables import is_table, read_table_chunks
 
 _IMAGES = 256
@@ -47,8 +47,7 @@ def read_pieces(source: Path, schema: Schema) -> Iterator[Piece]:
 
 def names_images(source: Path, schema: Schema) -> bool:
     """Whether `source` is a table of image paths."""
-    is_one_file = source.is_file() and source.suffix.lower() != ".zip"
-    return schema.kind == "image" and is_one_file and is_table(source)
+    return schema.kind == "image" and is_lone_file(source) and is_table(source)
 
 
 def _table_pieces(source: Path, schema: Schema) -> Iterator[Piece]:

@@ -26,7 +26,7 @@ from .images import (
 )
 from .loading import Loaded
 from .schema import Schema
-from .sources import Source
+from .sources import Source, is_container
 from .storage import RowWriter
 from .tables import table_sources
 
@@ -47,7 +47,7 @@ def image_column(root: Path, loaded: Loaded, *, expected: bool = False) -> str |
     for name, cells in samples.items():
         if 2 * sum(Path(cell).suffix.lower() in IMAGE_SUFFIXES for cell in cells) > len(cells):
             return name
-    if expected or (len(samples) <= 3 and (path.is_dir() or path.suffix.lower() == ".zip")):
+    if expected or (len(samples) <= 3 and is_container(path)):
         for name, cells in samples.items():
             located = locate_images(path, cells, root)
             if 2 * sum(bool(s.archive) or os.path.isfile(s.path) for s in located) > len(cells):  # noqa: PTH113

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from ..errors import FourfoldError
 from . import limits
 from .cells import as_text
-from .sources import Source, list_sources
+from .sources import Source, is_container, list_sources
 
 Shape = tuple[int, int, int]
 
@@ -161,8 +161,7 @@ def locate_images(table: Path, cells: Sequence[Any], root: Path | None = None) -
     A cell may be a path from the table's folder or from the project, or the end of one below the
     table's folder, with or without its extension.
     """
-    is_container = table.is_dir() or table.suffix.lower() == ".zip"
-    folder = table if is_container else table.parent
+    folder = table if is_container(table) else table.parent
     index = cache(lambda: _index_endings(folder))
 
     def within(name: str) -> Source | None:
@@ -180,7 +179,7 @@ def locate_images(table: Path, cells: Sequence[Any], root: Path | None = None) -
         paths = [base / name for base in (folder, root or Path.cwd())]
         return next((Source(name, path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113
 
-    first, second = (within, on_disk) if is_container else (on_disk, within)
+    first, second = (within, on_disk) if is_container(table) else (on_disk, within)
     names = [as_text(cell).strip().replace("\\", "/") for cell in cells]
     return [first(name) or second(name) or Source(name, folder / name) for name in names]
 

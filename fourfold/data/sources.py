@@ -158,6 +158,15 @@ def encoding_of(sample: bytes, trained_on: str | None = None) -> str | None:
     return trained_on if all(are_legacy) else best["encoding"]
 
 
+def is_container(path: Path) -> bool:
+    """Whether it holds other files: a folder or a zip archive."""
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def is_lone_file(path: Path) -> bool:
+    return path.is_file() and not is_container(path)
+
+
 def list_sources(path: Path) -> list[Source]:
     """Every file at `path`, in order of name, without what systems and editors leave behind."""
     if not path.exists():
