@@ -9,7 +9,7 @@ from fourfold.bundle.pieces import names_images
 from fourfold.bundle.predictor import load
 from fourfold.console import say
 from fourfold.data.images import IMAGE_SUFFIXES
-from fourfold.errors import listing
+from fourfold.errors import FourfoldError, listing
 from fourfold.evaluation.wording import markdown_block, text_table
 from fourfold.files import replacing
 from fourfold.paths import PipelinePaths
@@ -17,6 +17,7 @@ from fourfold.releases.arrivals import Arrival, Inbox
 from fourfold.releases.scoring import Job, Parcel, Scored
 from fourfold.releases.store import Releases
 
+from .git import git
 from .waiting import file_lock
 
 Elsewhere = Callable[[Parcel], tuple[Scored, bytes]]
@@ -25,6 +26,7 @@ _LOOSE_FILES = 500
 # A parcel is held in memory whole, so more than this is streamed here, from this disk.
 _LARGEST_PARCEL_BYTES = 512 << 20
 _LISTED_SHIFTS = 20
+_IGNORED = [b"*", b"!*/", b"!*.dvc"]  # DVC refuses a pointer that git ignores
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,40 @@ class Batch:
         return [replace(self, files=part) for part in parts]
 
 
+def prepare_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Inbox:
+    """Make both folders, and keep what they hold from git: predictions repeat the user's rows."""
+    inbox = Inbox(paths.root / inputs, paths.root / (outputs or Path("scores", paths.name)))
+    for setting, folder in {"inputs": inbox.inputs, "outputs": inbox.outputs}.items():
+        if paths.root.resolve().is_relative_to(folder.resolve()):
+            raise FourfoldError(
+                f"{folder} holds the whole project. Give `{setting}` a folder of its own."
+            )
+        if folder.is_file():
+            raise FourfoldError(f"{folder} is a file. Give `{setting}` a folder.")
+    for folder in (inbox.inputs, inbox.outputs):
+        folder.mkdir(parents=True, exist_ok=True)
+        _keep_from_git(folder.resolve())
+    return inbox
+
+
+def _keep_from_git(folder: Path) -> None:
+    """Only where it is needed, as the folder may be a read-only share, or versioned by DVC."""
+    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+        return
+    try:
+        git(folder, "check-ignore", "--quiet", "--no-index", "any-file")
+    except FourfoldError:
+        rules = folder / ".gitignore"
+        earlier = rules.read_bytes().splitlines() if rules.exists() else []
+        if earlier[-len(_IGNORED) :] != _IGNORED:
+            with replacing(rules) as draft:
+                draft.write_bytes(b"\n".join([*earlier, *_IGNORED, b""]))
+
+
 @contextmanager
 def open_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Iterator[Inbox]:
     """One run at a time scores into a folder. It needn't wait for a training run."""
-    inbox = Inbox(paths.root / inputs, paths.root / (outputs or Path("scores", paths.name)))
-    inbox.prepare()
+    inbox = prepare_inbox(paths, inputs, outputs)
     with file_lock(inbox.outputs / ".lock", "another scoring run"):
         inbox.discard_drafts()
         yield inbox

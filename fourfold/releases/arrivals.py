@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FourfoldError
-from ..files import digest, read_json, write_json, write_text
+from ..files import digest, read_json, write_json
 
 # A file that changed this lately may still be growing, so it is looked at twice.
 SETTLING_SECONDS = 2.0
@@ -35,17 +35,11 @@ class Inbox:
     outputs: Path
 
     def __post_init__(self) -> None:
-        if not self.inputs.is_dir():
-            raise FourfoldError(f"There is no folder {self.inputs} to score. Create it.")
         if self.inputs.resolve().is_relative_to(self.outputs.resolve()):
             raise FourfoldError(
                 f"The files to score are inside {self.outputs}, where the predictions go. "
                 "Give `outputs` a folder of its own."
             )
-
-    def prepare(self) -> None:
-        if not self.outputs.exists():  # predictions repeat the user's rows, so keep them from git
-            write_text(self.outputs / ".gitignore", "*\n")
 
     def discard_drafts(self) -> None:
         """What a killed run left half written."""

@@ -171,7 +171,7 @@ def test_a_file_that_is_still_growing_waits_for_the_next_run(tmp_path):
 
 def test_predictions_are_never_taken_for_new_files(tmp_path):
     inbox = Inbox(tmp_path, tmp_path / "scores")
-    inbox.prepare()
+    inbox.outputs.mkdir()
     (inbox.outputs / "old.csv").write_text("age\n1\n")
     assert inbox.new_files() == []
     with pytest.raises(FourfoldError, match="folder of its own"):
