@@ -116,7 +116,7 @@ def _r2(answers: Answers, samples: Samples) -> np.ndarray:
 Ranking = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
 
-def _roc_auc(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+def roc_auc(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
     ranks, hits, misses = ranked_counts(positive, scores)
     positives, negatives = hits.sum(), misses.sum()
     negatives_below = 1 - (misses.cumsum() - misses / 2) / negatives
@@ -156,7 +156,7 @@ def _ranking_score(ranking: Ranking, answers: Answers, samples: Samples) -> np.n
 _METRICS: dict[str, Callable[[Answers, Samples], np.ndarray]] = {
     "accuracy": lambda answers, samples: samples.mean(answers.chosen == answers.targets),
     "balanced_accuracy": _balanced_accuracy,
-    "roc_auc": partial(_ranking_score, _roc_auc),
+    "roc_auc": partial(_ranking_score, roc_auc),
     "average_precision": partial(_ranking_score, _average_precision),
     "f1": _f1,
     "log_loss": _mean_loss,

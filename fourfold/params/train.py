@@ -27,8 +27,8 @@ class TrainSettings(Section):
     epochs: Auto[Count] = None
     """The most passes over the training rows."""
     patience: Auto[Annotated[int, Field(ge=0, strict=True)]] = None
-    """Stop after this many epochs without a lower validation loss, and restore the best weights.
-    0 trains every epoch and keeps the last weights."""
+    """Stop after this many epochs with no gain on the validation rows, and restore the best
+    weights. 0 trains every epoch and keeps the last weights."""
     weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
     """Decoupled weight decay."""
     clip_norm: Auto[Annotated[float, Field(ge=0)]] = None

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ..files import replacing
-from .fit import Fit, Progress
+from .fit import Fit
+from .stopping import Progress
 
 # Training this many times longer than a save takes keeps saving under 5% of the run.
 _WORK_PER_SAVE = 40

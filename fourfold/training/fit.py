@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,20 +12,12 @@ from ..networks.network import Network
 from .batches import NO_ROW, in_batches, text_lengths, trim_padding
 from .replica import Replica
 from .steps import Steps
+from .stopping import Progress, Standing
 
 _TABLE_ROWS_AT_ONCE = 4096
 _PIXELS_AT_ONCE = 100_000
 _TEXTS_AT_ONCE = 256
-
-
-@dataclass
-class Progress:
-    """All that a checkpoint needs besides the weights. An entry of `history` is an epoch."""
-
-    history: list[dict[str, float]] = field(default_factory=list)
-    best_epoch: int = 0
-    stopped_early: bool = False
-    diverged: bool = False
+_MEASURED_ROWS = (128, 1024)
 
 
 class Fit:
@@ -57,48 +48,64 @@ class Fit:
 
     def require_finite(self) -> None:
         if self.progress.diverged:
-            rate, epoch = self.network.training.learning_rate or 0, len(self.progress.history)
+            training, epoch = self.network.training, len(self.progress.history)
+            rate = training.learning_rate or 0
+            clipping = "" if training.clip_norm else ", or set train.clip_norm to 1"
             raise SettingError(
                 "train.learning_rate",
                 f"is {rate:g}, and the loss stopped being finite in epoch {epoch}, so there is no "
-                f"model. Try {rate / 10:g}, or set train.clip_norm to 1.",
+                f"model. Try {rate / 10:g}{clipping}.",
             )
 
-    def end_epoch(self, loss: float, score: float, rate: float) -> None:
-        progress, patience = self.progress, self.network.training.patience
+    def end_epoch(self, loss: float, score: float, rows: float, rate: float) -> None:
+        """`loss` and `score` are sums over the `rows` whose steps didn't overflow."""
+        progress, training = self.progress, self.network.training
         name = "mae" if self.network.layout.task == "regression" else "accuracy"
-        entry = {"epoch": len(progress.history) + 1, "loss": loss, name: score}
-        if self.validation is not None:
-            entry["val_loss"], entry[f"val_{name}"] = self._validate(self.validation)
+        epoch, counted = len(progress.history) + 1, rows or math.nan
+        entry = {"epoch": epoch, "loss": loss / counted, name: score / counted}
+        self._measure_statistics()
+        standing = None
+        if (held_out := self.validation) is not None:
+            task = self.network.layout.task
+            standing = Standing.of(task, self.logits(held_out), held_out.targets)
+            entry["val_loss"], entry[f"val_{name}"] = standing.loss, standing.shown
         progress.history.append(entry | {"learning_rate": rate})
-        epoch = len(progress.history)
-        if not all(map(math.isfinite, entry.values())):
+        if rows < len(self.train) / 2 or (standing and standing.overflowed > 1 / 2):
             progress.diverged = True
-        elif not patience or self.validation is None:
+        elif not training.patience or standing is None:
             progress.best_epoch = epoch
-        elif (
-            epoch == 1 or entry["val_loss"] < progress.history[progress.best_epoch - 1]["val_loss"]
-        ):
-            progress.best_epoch = epoch
+        elif progress.keeps(standing):
             self.best_weights = self.replica.snapshot(with_optimizer=False)
-        elif epoch - progress.best_epoch >= patience:
+        elif epoch - progress.best_epoch >= training.patience:
             progress.stopped_early = True
 
-    def _validate(self, examples: Examples) -> tuple[float, float]:
-        """The loss and the score of the members' joint answer, without class weights."""
-        with np.errstate(all="ignore"):
-            logits = self.logits(examples).astype(np.float64)
-            logits = logits.reshape(len(examples), -1, logits.shape[-1])
-            if self.network.layout.task == "regression":
-                errors = logits.mean(1)[:, 0] - examples.targets
-                return float(np.square(errors).mean()), float(np.abs(errors).mean())
-            if self.network.layout.task == "binary":
-                logits = np.concatenate([np.zeros_like(logits), logits], -1)
-            odds = np.exp(logits - logits.max(-1, keepdims=True))
-            chances = (odds / odds.sum(-1, keepdims=True)).mean(1)
-            right = chances[np.arange(len(examples)), examples.targets]
-            hits = chances.argmax(1) == examples.targets
-            return float(-np.log(np.maximum(right, 1e-30)).mean()), float(hits.mean())
+    def _measure_statistics(self) -> None:
+        """Set batch normalisation's statistics to those of the weights that will answer.
+
+        Its running means trail the weights by dozens of steps, which is all of a short run.
+        """
+        layers = [each for each in self._body.layers if hasattr(each, "moving_variance")]
+        if not layers:
+            return
+        count, size = len(self.train), self.network.training.batch_size or 1
+        wanted = int(np.clip(count // 8, *_MEASURED_ROWS))
+        sample = np.arange(0, count, max(1, count // wanted))
+        places = {id(weight): place for place, weight in enumerate(self._body.fixed_weights)}
+        trainable, fixed = self.replica.tensors(training=False)
+        # From zero, one step leaves a known share of the batch's own statistics.
+        blank = trainable, [each * 0 for each in fixed]
+        found = [
+            self.steps.statistics(blank, self.batch_inputs(self.train, rows))
+            for rows in np.array_split(sample, math.ceil(len(sample) / size))
+        ]
+        for layer in layers:
+            mean, variance = places[id(layer.moving_mean)], places[id(layer.moving_variance)]
+            means, variances = (
+                np.array([each[place] for each in found]) / (1 - layer.momentum)
+                for place in (mean, variance)
+            )
+            self.replica.fixed[mean].assign(means.mean(0))
+            self.replica.fixed[variance].assign(variances.mean(0) + means.var(0))
 
     def logits(self, examples: Examples) -> np.ndarray:
         lengths, image = text_lengths(examples), self.network.layout.image

@@ -40,10 +40,9 @@ def train_epochs(fits: list[Fit]) -> Iterator[int]:
             plans.append(_Plan(fit, rows, learning_rates(training, epoch, len(rows)), random))
         salt = int(np.random.default_rng([training.seed, epoch, 1]).integers(2**30))
         sums = _in_chunks(steps, plans, salt) if steps.fused else _one_by_one(steps, plans[0], salt)
-        for plan, (loss, score) in zip(plans, sums, strict=True):
+        for plan, totals in zip(plans, sums.tolist(), strict=True):
             if plan.fit.is_running:
-                count = len(plan.fit.train)
-                plan.fit.end_epoch(float(loss / count), float(score / count), float(plan.rates[-1]))
+                plan.fit.end_epoch(*totals, float(plan.rates[-1]))
         yield epoch + 1
 
 
@@ -58,13 +57,11 @@ def _batch(plan: _Plan, inputs: dict[str, np.ndarray], rows: np.ndarray, rate: n
 
 
 def _one_by_one(steps: Steps, plan: _Plan, salt: int) -> np.ndarray:
-    sums = np.zeros((1, 2))
+    sums = np.zeros((1, 3))
     for index, (rows, rate) in enumerate(zip(plan.rows, plan.rates, strict=True)):
         inputs = plan.fit.batch_inputs(plan.fit.train, rows)
         batch = _batch(plan, inputs, rows if steps.fixed_rows else rows[rows != NO_ROW], rate)
         sums += steps.train_batch(batch, np.int32(salt + index)).numpy()
-        if not np.isfinite(sums).all():
-            break
     return sums
 
 
@@ -75,7 +72,7 @@ def _in_chunks(steps: Steps, plans: list[_Plan], salt: int) -> np.ndarray:
     # Each chunk size is compiled anew, so similar sizes are rounded up to one.
     rounded = max(16, 1 << (most_steps - 1).bit_length())
     capacity = max(1, min(rounded, CHUNK_BYTES // (row_bytes * batch_size)))
-    sums = np.zeros((len(plans), 2))
+    sums = np.zeros((len(plans), 3))
     for start in range(0, most_steps, capacity):
         chunks = [_chunk(steps, plan, start, capacity) for plan in plans]
         stacked = tf.nest.map_structure(_side_by_side, *chunks)

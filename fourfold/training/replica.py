@@ -23,10 +23,7 @@ _OPTIMIZERS = {
 
 
 def make_optimizer(training: TrainSettings) -> keras.Optimizer:
-    options: dict[str, Any] = {
-        "learning_rate": training.learning_rate,
-        "global_clipnorm": training.clip_norm or None,
-    }
+    options: dict[str, Any] = {"learning_rate": training.learning_rate}
     if training.weight_decay or training.optimizer == "adamw":
         options["weight_decay"] = training.weight_decay
     if training.momentum:
@@ -40,7 +37,7 @@ class Replica:
     def __init__(self, body: Part, training: TrainSettings, *, packed: bool) -> None:
         self._shapes = [tuple(weight.shape) for weight in body.trainable_weights]
         self._sizes = [math.prod(shape) for shape in self._shapes]
-        self._packed = packed
+        self._packed, self._clip_norm = packed, training.clip_norm
         shapes = [(sum(self._sizes),)] if packed else self._shapes
         self.trainable = [_variable(shape) for shape in shapes]
         self.fixed = [_variable(weight.shape) for weight in body.fixed_weights]
@@ -95,19 +92,31 @@ class Replica:
 
     def update(
         self, gradients: list[Tensor], fixed: list[Tensor], rate: Tensor, only_if: Tensor = None
-    ) -> None:
-        """One optimizer step. Where `only_if` is false, nothing changes."""
+    ) -> Tensor:
+        """One optimizer step, and whether it was sound. Where `only_if` is false, nothing changes.
+
+        A gradient whose norm overflows counts as zero. Keras's own clipping would make it NaN.
+        """
         before = [] if only_if is None else [tf.identity(v.value) for v in self._variables]
-        self.optimizer.learning_rate = rate
-        self.optimizer.apply(gradients)
+        norm = tf.sqrt(tf.add_n([_squared_length(gradient) for gradient in gradients]))
+        is_sound = tf.math.is_finite(norm)
+        if self._clip_norm:
+            gradients = [each * tf.minimum(self._clip_norm / norm, 1.0) for each in gradients]
+        self.optimizer.learning_rate = tf.where(is_sound, rate, 0.0)
+        self.optimizer.apply([tf.where(is_sound, gradient, 0.0) for gradient in gradients])
         share = _RECENCY / (tf.cast(self.optimizer.iterations, tf.float32) + _RECENCY - 1)
         for mean, weight in zip(self._means, self.trainable, strict=False):
             mean.assign(mean.value + share * (weight.value - mean.value))
         for variable, value in zip(self.fixed, fixed, strict=True):
-            variable.assign(value)
+            variable.assign(tf.where(is_sound, value, variable.value))
         if only_if is not None:
             for variable, old in zip(self._variables, before, strict=True):
                 variable.assign(tf.where(only_if, variable.value, old))
+        return is_sound
+
+
+def _squared_length(tensor: Tensor) -> Tensor:
+    return tf.reduce_sum(tf.square(tensor))
 
 
 def _variable(shape: tuple[int, ...]) -> Any:

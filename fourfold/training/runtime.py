@@ -27,10 +27,14 @@ def load_tensorflow(*, threads: int = 0, lean: bool = False) -> ModuleType:
     warnings.filterwarnings("ignore", ".*recurrent_.* was passed an input with a mask")
     with _loading:
         # Where the caller's own program has set TensorFlow up, its choices stand.
-        if "tensorflow" not in sys.modules:
+        if is_ours := "tensorflow" not in sys.modules:
             with _hidden(_OPTIONAL_FOR_KERAS if lean else ()):
                 _start(threads)
-        return import_module("tensorflow")
+        tensorflow = import_module("tensorflow")
+        if is_ours or lean:
+            # Recent GPUs would multiply with ten bits, and no export would match the network.
+            tensorflow.config.experimental.enable_tensor_float_32_execution(False)
+        return tensorflow
 
 
 def _start(threads: int) -> None:

@@ -87,6 +87,7 @@ class Steps:
         batch = Batch(inputs, targets, tf.TensorSpec([self.fixed_rows]), tf.TensorSpec([]))
         weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, self.replicas[0].tensors())
         self.logits = _for_many_calls(self._logits, weights, inputs)
+        self.statistics = _for_many_calls(self._statistics, weights, inputs)
         self.train_batch = _for_many_calls(self._train_batch, batch, tf.TensorSpec([], tf.int32))
         self.train_batches = _compiled(self._train_batches, jit_compile=True)
 
@@ -111,8 +112,11 @@ class Steps:
     def _logits(self, weights: tuple[list, list], inputs: dict[str, Tensor]) -> Tensor:
         return self._run(weights, inputs)[0]
 
+    def _statistics(self, weights: tuple[list, list], inputs: dict[str, Tensor]) -> list[Tensor]:
+        return self._run(weights, inputs, tf.constant(0))[1]
+
     def _gradients(self, weights: tuple[list, list], batch: Batch, salt: Tensor) -> tuple:
-        """The gradients, the new batch statistics, and the sums of the rows' losses and scores."""
+        """The gradients, the new batch statistics, and the sums of losses, scores and rows."""
         is_row = tf.sign(batch.weights)
         with tf.GradientTape() as tape:
             tape.watch(weights[0])
@@ -122,14 +126,14 @@ class Steps:
             total = tf.reduce_sum(tf.reduce_mean(losses, 1) * batch.weights)
             loss = total / tf.maximum(tf.reduce_sum(is_row), 1)
         gradients = [tf.convert_to_tensor(part) for part in tape.gradient(loss, weights[0])]
-        sums = tf.stack([total, tf.reduce_sum(tf.reduce_mean(scores, 1) * is_row)])
-        return gradients, fixed, sums
+        score = tf.reduce_sum(tf.reduce_mean(scores, 1) * is_row)
+        return gradients, fixed, tf.stack([total, score, tf.reduce_sum(is_row)])
 
     def _train_batch(self, batch: Batch, salt: Tensor) -> Tensor:
         (replica,) = self.replicas
         gradients, fixed, sums = self._gradients(replica.tensors(), batch, salt)
-        _compiled(replica.update, jit_compile=True)(gradients, fixed, batch.rate)
-        return sums
+        is_sound = _compiled(replica.update, jit_compile=True)(gradients, fixed, batch.rate)
+        return _counted(sums, is_sound)
 
     def _train_stack(self, batch: Batch, salt: Tensor) -> Tensor:
         """One step of every replica. The batch has a leading axis for them."""
@@ -141,11 +145,13 @@ class Steps:
         gradients, fixed, sums = tf.vectorized_map(
             lambda each: self._gradients(each[0], each[1], salt), (stacked, batch), warn=False
         )
+        counted = []
         for copy, replica in enumerate(self.replicas):
             # A replica with fewer rows than the others sits out the last steps.
             has_rows = batch.weights[copy, 0] > 0
-            replica.update(*_entry((gradients, fixed, batch.rate), copy), only_if=has_rows)
-        return sums
+            sound = replica.update(*_entry((gradients, fixed, batch.rate), copy), only_if=has_rows)
+            counted.append(_counted(sums[copy], sound))
+        return tf.stack(counted)
 
     def _train_batches(self, batches: Batch, count: Tensor, salt: Tensor) -> Tensor:
         """The first `count` steps of (steps, replicas, rows, ...) batches, in one loop."""
@@ -153,8 +159,13 @@ class Steps:
         def step(index: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
             return index + 1, sums + self._train_stack(_entry(batches, index), salt + index)
 
-        start = (0, tf.zeros((len(self.replicas), 2)))
+        start = (0, tf.zeros((len(self.replicas), 3)))
         return tf.while_loop(lambda index, _: index < count, step, start)[1]
+
+
+def _counted(sums: Tensor, is_sound: Tensor) -> Tensor:
+    """The rows of a step that overflowed count for nothing."""
+    return tf.where(is_sound & tf.math.is_finite(sums[0]), sums, 0.0)
 
 
 def _entry(structure: Any, index: Tensor) -> Any:

@@ -74,6 +74,7 @@ def test_same_weights_and_loss_as_keras(case):
     reference = network_for(model, train, layout, examples)
     start = reference.model.get_weights()
     optimizer = with_dense_gradients(make_optimizer(reference.training))
+    optimizer.global_clipnorm = reference.training.clip_norm or None
     reference.model.compile(optimizer, LOSSES[task], jit_compile=False)
     losses = []
     for epoch in range(2):
@@ -91,6 +92,7 @@ def test_same_weights_and_loss_as_keras(case):
 
     ends = reference.model.get_weights()
     assert max(np.abs(end - first).max() for end, first in zip(ends, start, strict=True)) > 0.01
-    for ours, theirs in zip(fit.network.model.get_weights(), ends, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=3e-5)
+    for ours, theirs in zip(fit.network.model.weights, ends, strict=True):
+        if not ours.name.startswith("moving_"):  # which the loop measures afresh
+            np.testing.assert_allclose(ours.numpy(), theirs, atol=3e-5)
     assert fit.progress.history[-1]["loss"] == pytest.approx(sum(losses[3:]) / 70, rel=1e-4)

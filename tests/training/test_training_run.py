@@ -10,8 +10,11 @@ from made_examples import fit_for, inputs_of, made, trained
 
 from fourfold.errors import SettingError
 from fourfold.examples import Examples, take
+from fourfold.layout import Layout
 from fourfold.params.train import TrainSettings
 from fourfold.training import batches, loop
+from fourfold.training.runtime import load_tensorflow
+from fourfold.training.stopping import Progress, Standing
 from fourfold.training.whole_run import train_to_the_end
 
 # One worker compiles this network once for all of them.
@@ -33,7 +36,7 @@ def test_early_stopping_restores_the_best_weights():
     assert len(done.history) == done.best_epoch + 3
     chances = fit.network.model(inputs_of(fit.network.model, opposite)).numpy()[:, 0]
     loss = -np.log(np.where(opposite.targets, chances, 1 - chances)).mean()
-    assert loss == pytest.approx(min(entry["val_loss"] for entry in done.history), rel=1e-4)
+    assert loss == pytest.approx(done.history[done.best_epoch - 1]["val_loss"], rel=1e-4)
 
 
 def test_a_diverging_run_ends_with_advice(tmp_path):
@@ -41,6 +44,83 @@ def test_a_diverging_run_ends_with_advice(tmp_path):
     fit = fit_for(MODEL, {"optimizer": "sgd", "learning_rate": 1e4}, layout, examples)
     with pytest.raises(SettingError, match=r"train.learning_rate is 10000.*Try 1000"):
         train_to_the_end(fit, tmp_path, "data")
+
+
+def test_clipping_is_not_advised_to_a_run_that_clips(tmp_path):
+    layout, examples = made("ann", "regression")
+    train = {"optimizer": "sgd", "learning_rate": 1e12, "clip_norm": 1}
+    with pytest.raises(SettingError, match=r"Try 1e\+11\.$"):
+        train_to_the_end(fit_for(MODEL, train, layout, examples), tmp_path, "data")
+
+
+# The smaller one leaves each gradient finite, and overflows only their norm.
+@pytest.mark.parametrize("size", [1e12, 1e30])
+@pytest.mark.parametrize("clip_norm", [0, 1])
+def test_a_batch_that_overflows_spoils_nothing(size, clip_norm, tmp_path):
+    layout, examples = made("ann", "regression", rows=600)
+    _, unseen = made("ann", "regression", seed=1)
+    examples.inputs["features"][7] = size
+    train = {"epochs": 15, "learning_rate": 0.02, "clip_norm": clip_norm}
+    train_to_the_end(fit := fit_for(MODEL, train, layout, examples, unseen), tmp_path, "data")
+    assert fit.progress.history[-1]["val_loss"] < 0.7 * unseen.targets.var()
+
+
+def test_a_recurrence_that_explodes_on_long_texts_still_trains(tmp_path):
+    layout, examples = made("rnn", rows=320, length=6)
+    tokens = np.pad(examples.inputs["tokens"], ((0, 0), (0, 194)))
+    tokens[0] = 7
+    model = {"kind": "rnn", "units": 5, "embedding": 4, "activation": "relu"}
+    fit = fit_for(model, {"epochs": 3}, layout, Examples({"tokens": tokens}, examples.targets))
+    for weight in fit.network.model.weights:
+        if weight.name == "recurrent_kernel":
+            weight.assign(1.4 * np.eye(5))
+    start = weights(fit)
+    train_to_the_end(fit, tmp_path, "data")
+    assert 0.005 < np.abs(weights(fit) - start).max() < 0.1
+
+
+@pytest.mark.parametrize("average_weights", [False, True])
+def test_a_short_image_run_answers_as_it_trained(average_weights):
+    random, colours = np.random.default_rng(0), np.arange(90, dtype=np.int32) % 3
+    pixels = random.integers(0, 20, (90, 24, 96, 3)) + 200 * np.eye(3)[colours, None, None]
+    examples = Examples({"pixels": pixels.astype(np.uint8)}, colours)
+    layout, seen = Layout("multiclass", 3, image=(24, 96, 3)), examples.take(np.arange(63))
+    train = {"epochs": 6, "average_weights": average_weights}
+    model = trained(fit_for({"kind": "cnn"}, train, layout, seen)).network.model
+    assert (model(examples.inputs).numpy().argmax(1) == colours).all()
+
+
+def kept_epoch(task, targets, *epochs):
+    progress = Progress()
+    for logits in epochs:
+        progress.history.append({})
+        progress.keeps(Standing.of(task, logits, targets))
+    return progress.best_epoch
+
+
+@pytest.mark.parametrize("sureness", [2, 8, 50])
+def test_the_kept_epoch_is_the_more_accurate_however_overconfident(sureness):
+    targets = np.arange(400) % 4
+
+    def logits(share_right, size):
+        return size * np.eye(4)[np.where(np.arange(400) < 400 * share_right, targets, targets - 1)]
+
+    modest, better = logits(0.47, 1), logits(0.56, sureness)
+    assert kept_epoch("multiclass", targets, modest, better) == 2
+    assert kept_epoch("multiclass", targets, better, modest) == 1
+
+
+def test_of_epochs_that_score_alike_the_lower_loss_is_kept():
+    targets = np.arange(40) % 2
+    signs = 2.0 * targets[:, None] - 1
+    assert kept_epoch("binary", targets, signs, 3 * signs, 2 * signs) == 2
+
+
+def test_a_step_turns_tf32_off_even_if_tensorflow_was_started_before():
+    tensorflow = load_tensorflow()
+    tensorflow.config.experimental.enable_tensor_float_32_execution(True)
+    load_tensorflow(lean=True)
+    assert not tensorflow.config.experimental.tensor_float_32_execution_enabled()
 
 
 def test_small_chunks_give_the_same_weights(monkeypatch):
