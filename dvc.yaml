@@ -3,6 +3,12 @@ vars:
   - datasets: {}
   - pipelines: {}
 stages:
+  versions:
+    cmd: fourfold stage versions
+    desc: Runs every time, since DVC can't see an upgrade by itself.
+    always_changed: true
+    outs:
+      - fourfold.lock: {cache: false, persist: true}
   fetch:
     foreach: ${datasets}
     do:

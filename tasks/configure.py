@@ -14,7 +14,6 @@ from fourfold.paths import PipelinePaths
 
 from .fingerprint import fingerprints, refresh_pin
 from .git import is_unversioned
-from .graph import STEPS
 
 
 def configure(paths: PipelinePaths) -> None:
@@ -27,7 +26,7 @@ def configure(paths: PipelinePaths) -> None:
         _check_data(paths, data, pipeline.data.path)
     refresh_pin(paths.root)
     settings = step_settings(pipeline)
-    for step, fingerprint in fingerprints(paths.root, STEPS).items():
+    for step, fingerprint in fingerprints(paths.root).items():
         write_json(paths.config(step), {**settings.get(step, {}), **fingerprint})
 
 

@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
@@ -18,26 +17,10 @@ from fourfold.files import read_json, write_json
 from fourfold.paths import local_state
 
 from .graph import PIN, STEPS
+from .libraries import Libraries, installation_stamp
 
 _FOLDERS = {"fourfold": Path(fourfold.__file__).parent, "fourfold.tasks": Path(__file__).parent}
 _UPPER_LAYERS = ("cli", "flows", "tasks")
-
-# The libraries whose version can change a result, by the name under which they are imported.
-_LIBRARIES = {
-    "PIL": "pillow",
-    "duckdb": "duckdb",
-    "keras": "keras",
-    "numpy": "numpy",
-    "onnx": "onnx",
-    "onnxruntime": "onnxruntime",
-    "optuna": "optuna",
-    "pandas": "pandas",
-    "scipy": "scipy",
-    "sklearn": "scikit-learn",
-    "tensorflow": "tensorflow",
-    "tf2onnx": "tf2onnx",
-}
-_USED_THROUGH = {"keras": ["tensorflow"]}
 
 
 def source_files() -> dict[str, Path]:
@@ -83,13 +66,11 @@ class Sources:
         self._imports = cache(lambda name: list(_imports(name, self._content[name])))
 
     def reach(self, step: str) -> tuple[set[str], set[str]]:
-        """The files that a step can import, with the templates beside them, and its libraries."""
-        files, libraries, waiting = set(), set(), [f"fourfold.tasks.{step}"]
+        """The files that a step can import, with the templates beside them, and their imports."""
+        files, modules, waiting = set(), set(), [f"fourfold.tasks.{step}"]
         while waiting:
-            parts = waiting.pop().split(".")
-            if parts[0] in _LIBRARIES:
-                libraries.add(_LIBRARIES[parts[0]])
-                waiting += _USED_THROUGH.get(parts[0], [])
+            modules.add(module := waiting.pop())
+            parts = module.split(".")
             for end in range(1, len(parts) + 1):
                 stem = "/".join(parts[:end])
                 for name in (f"{stem}.py", f"{stem}/__init__.py"):
@@ -97,7 +78,7 @@ class Sources:
                         files.add(name)
                         waiting += self._imports(name)
         resources = (name for name in self._content if not name.endswith(".py"))
-        return files | {name for name in resources if self._owner(name) in files}, libraries
+        return files | {name for name in resources if self._owner(name) in files}, modules
 
     def _owner(self, resource: str) -> str:
         """The `__init__.py` of the nearest package around a file."""
@@ -111,55 +92,43 @@ class Sources:
         return digest.hexdigest()[:16]
 
 
-def _code(root: Path) -> dict[str, Any]:
-    """Each step's code hash and library names. Parsing is slow, so the answer is kept."""
+def _installed(root: Path) -> dict[str, Any]:
+    """Each step's code hash and library versions. Finding them is slow, so the answer is kept."""
     files = source_files()
     stats = [
         (str(path), (stat := path.stat()).st_ctime_ns, stat.st_size) for path in files.values()
     ]
-    stamp = hashlib.sha256(json.dumps(stats).encode()).hexdigest()
+    stamp = hashlib.sha256(json.dumps([stats, installation_stamp()]).encode()).hexdigest()
     memo = local_state(root) / "code.json"
     with suppress(OSError, ValueError):
         if (kept := read_json(memo))["stamp"] == stamp:
             return kept
-    sources = Sources(files)
+    from importlib.metadata import version
+
+    sources, libraries = Sources(files), Libraries()
     steps = {}
-    for step in ("configure", *STEPS):
-        names, libraries = sources.reach(step)
-        steps[step] = {"code": sources.digest(names), "libraries": sorted(libraries)}
-    code = {"stamp": stamp, "whole": sources.digest(files), "steps": steps}
-    write_json(memo, code)
-    return code
+    for step in STEPS:
+        names, modules = sources.reach(step)
+        steps[step] = {"code": sources.digest(names), "libraries": libraries.behind(modules)}
+    whole = {"fourfold": version("fourfold"), "code": sources.digest(files)}
+    write_json(memo, found := {"stamp": stamp, "whole": whole, "steps": steps})
+    return found
 
 
-@cache
-def _version(library: str) -> str | None:
-    # TensorFlow also comes as a build without GPU support.
-    for name in (library, f"{library}-cpu"):
-        with suppress(PackageNotFoundError):
-            return version(name)
-    return None
-
-
-def fingerprints(root: Path, steps: Iterable[str]) -> dict[str, dict[str, Any]]:
+def fingerprints(root: Path) -> dict[str, dict[str, Any]]:
     """The hash of each step's code, and the versions of its libraries, as installed now."""
-    known = _code(root)["steps"]
-    return {
-        step: {
-            "code": known[step]["code"],
-            "libraries": {name: _version(name) for name in known[step]["libraries"]},
-        }
-        for step in steps
-    }
+    return _installed(root)["steps"]
 
 
 def refresh_pin(root: Path) -> None:
     """Make the file through which DVC sees the install match it."""
-    pin: dict[str, Any] = {"fourfold": _version("fourfold")}
+    installed = _installed(root)
+    pin = installed["whole"]
     # In Fourfold's own checkout DVC watches the source folders themselves.
-    if _FOLDERS["fourfold"].resolve().parent != root.resolve():
-        pin["code"] = _code(root)["whole"]
-    pin["libraries"] = {name: _version(name) for name in sorted(_LIBRARIES.values())}
+    if _FOLDERS["fourfold"].resolve().parent == root.resolve():
+        del pin["code"]
+    libraries = (step["libraries"].items() for step in installed["steps"].values())
+    pin["libraries"] = dict(sorted(pair for pairs in libraries for pair in pairs))
     with suppress(OSError, ValueError):
         if read_json(root / PIN) == pin:
             return

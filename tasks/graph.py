@@ -28,6 +28,7 @@ STEPS = {
     "export": Step(("ingested", "split", "encoded", "network", "decision", "metrics"), ("bundle",)),
 }
 
+VERSIONS = "versions"  # the first stage, which always runs and notices an upgrade
 RESULTS = "results"  # the last stage, which only prints the closing table
 PIN = "fourfold.lock"
 
@@ -44,6 +45,12 @@ vars:
   - datasets: {{}}
   - pipelines: {{}}
 stages:
+  versions:
+    cmd: fourfold stage versions
+    desc: Runs every time, since DVC can't see an upgrade by itself.
+    always_changed: true
+    outs:
+      - {pin}: {{cache: false, persist: true}}
   fetch:
     foreach: ${{datasets}}
     do:
@@ -75,7 +82,7 @@ def dvc_yaml(code: tuple[str, ...] = ()) -> str:
     """The text of `dvc.yaml`. `code` lists Fourfold's source folders, if the project has them."""
     paths = PipelinePaths(Path(), "${key}")
     configs = paths.config("ingest").parent.as_posix()
-    lines = _HEAD.format(code=", ".join([PIN, *code]), configs=configs).splitlines()
+    lines = _HEAD.format(pin=PIN, code=", ".join([PIN, *code]), configs=configs).splitlines()
     for name, step in STEPS.items():
         written = {output: getattr(paths, output).as_posix() for output in step.writes}
         lists = {

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .dvc_file import update_dvc_file
+
 
 @contextmanager
 def project_lock(root: Path) -> Iterator[None]:
@@ -11,4 +13,5 @@ def project_lock(root: Path) -> Iterator[None]:
     from .versioning import claimed
 
     with claimed(root):
+        update_dvc_file(root)
         yield

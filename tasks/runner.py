@@ -12,14 +12,16 @@ from fourfold.files import read_json, write_json
 from fourfold.paths import PARAMS, PipelinePaths, local_state
 
 from .fingerprint import fingerprints, refresh_pin, source_files
-from .graph import RESULTS, inputs_of
+from .graph import RESULTS, VERSIONS, inputs_of
 from .machine import describe_machine
 from .waiting import file_lock
 
 
 def run_stage(root: Path, step: str, name: str = "") -> None:
-    """`name` is a pipeline, or for `fetch` a data set. `results` has none."""
-    if step == RESULTS:
+    """`name` is a pipeline, or for `fetch` a data set. `versions` and `results` have none."""
+    if step == VERSIONS:
+        refresh_pin(root)
+    elif step == RESULTS:
         say(closing_table(root))
     elif step == "fetch":
         from .fetch import fetch
@@ -96,7 +98,7 @@ def _check_unchanged(
 
 def _check_code(step: str, paths: PipelinePaths) -> None:
     config = read_json(paths.config(step))
-    installed = fingerprints(paths.root, [step])[step]
+    installed = fingerprints(paths.root)[step]
     if any(config.get(key) != value for key, value in installed.items()):
         refresh_pin(paths.root)
         raise FourfoldError(

@@ -23,8 +23,9 @@ from fourfold.errors import FourfoldError, PassingError, listing
 from fourfold.files import read_json, replacing
 from fourfold.paths import local_state
 
+from .dvc_file import update_dvc_file
 from .fingerprint import refresh_pin
-from .graph import RESULTS
+from .graph import RESULTS, VERSIONS
 from .waiting import when_free
 
 Outcome = Literal["up to date", "restored from the cache", "done"]
@@ -184,11 +185,14 @@ class Stage:
 @contextmanager
 def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
     """The stages that build these pipelines, in order, then `results`. No names means all."""
+    update_dvc_file(root)
     refresh_pin(root)
     with _opened(root) as repo:
         with lock_repo(repo):
             graph = get_active_graph(repo.index.graph)
         known = {stage.addressing: stage for stage in graph if stage.cmd}
+        if VERSIONS in known:
+            known[VERSIONS].always_changed = False  # its work was done just above
         exports = [f"export@{name}" for name in names]
         if missing := [name for name in exports if name not in known]:
             raise FourfoldError(f"dvc.yaml has no stage {listing(missing)}.")
@@ -197,13 +201,16 @@ def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
         needed = (stage for name in targets for stage in plan_repro(graph, [known[name]]))
         plan = list(dict.fromkeys([*needed, *filter(None, [known.get(RESULTS)])]))
         # Every pipeline's settings are checked before any of them trains.
-        plan.sort(key=lambda stage: not stage.addressing.startswith("configure@"))
+        plan.sort(
+            key=lambda stage: stage.addressing.partition("@")[0] not in (VERSIONS, "configure")
+        )
         yield [Stage(root, repo, stage) for stage in plan]
 
 
 def stale_stages(root: Path, *names: str) -> list[str]:
     with stages_of(root, list(names)) as stages:
-        return [stage.name for stage in stages if stage.name != RESULTS and stage.is_stale()]
+        building = (stage for stage in stages if stage.name not in (VERSIONS, RESULTS))
+        return [stage.name for stage in building if stage.is_stale()]
 
 
 def changed_inputs(root: Path, stage_name: str) -> list[Path]:

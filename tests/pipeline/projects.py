@@ -27,6 +27,11 @@ def shell(root, command, *, status=0, env=None):
     return done.stdout
 
 
+def stages_run(printed):
+    """The steps that `dvc repro` started, in order."""
+    return [line.split()[3] for line in printed.splitlines() if line.startswith("> fourfold")]
+
+
 def commit_all(root):
     shell(root, "git add -A && git -c user.name=Test -c user.email=test@localhost commit -qm Save")
 
@@ -46,7 +51,8 @@ def copy_with_table_only(trained_project, root):
         params["pipelines"] = {"table": params["pipelines"]["table"]}
     yaml = YAML()
     lock = yaml.load(root / "dvc.lock")
-    lock["stages"] = {name: each for name, each in lock["stages"].items() if "@table" in name}
+    kept = [name for name in lock["stages"] if name.endswith(("@table", "versions"))]
+    lock["stages"] = {name: lock["stages"][name] for name in kept}
     yaml.dump(lock, root / "dvc.lock")
     for name in ("values", "texts", "images"):
         shutil.rmtree(root / "artifacts" / name)
@@ -68,7 +74,7 @@ def reproduce(root):
     with stages_of(root, ["table"]) as stages:
         for stage in stages:
             stage.reproduce(recording)
-    return ran - {"results"}
+    return ran - {"versions", "results"}
 
 
 def digests(folder):

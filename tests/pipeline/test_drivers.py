@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 
-from projects import commit_all, digests, editing_params, reproduce, shell
+from projects import commit_all, digests, editing_params, reproduce, shell, stages_run
 
 
 def test_both_drivers_make_the_same_bytes_and_share_one_cache(trained_project, project, tmp_path):
@@ -20,7 +20,7 @@ def test_both_drivers_make_the_same_bytes_and_share_one_cache(trained_project, p
         assert not any(noise in printed for noise in ("CUDA", "oneDNN", "Warning", "WARNING"))
     for root in (by_prefect, trained_project):
         assert digests(root / "artifacts/table") == digests(by_dvc / "artifacts/table")
-    assert "Running stage" not in shell(by_prefect, "dvc repro")
+    assert stages_run(shell(by_prefect, "dvc repro")) == ["versions"]
     assert "Everything is up to date" in shell(by_dvc, "fourfold run")
 
     # What one driver ran, the other restores.
@@ -73,7 +73,7 @@ def test_a_mistake_stops_dvc_in_its_first_stage(project):
     (project / "params.yaml").write_text(text.replace("epochs", "epoch"))
     printed = shell(project, "dvc repro", status=255)
     assert "params.yaml:5: pipelines.table.train.epoch is not a setting" in printed
-    assert printed.count("Running stage") == 1
+    assert stages_run(printed) == ["versions", "configure"]
 
 
 def test_a_setting_that_does_not_suit_the_data_gets_its_line(project):

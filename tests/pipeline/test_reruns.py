@@ -1,6 +1,5 @@
 """A change reruns the stages that it affects and no others, as DVC itself decides."""
 
-import json
 import os
 import shutil
 import sys
@@ -10,9 +9,8 @@ import pytest
 from fourfold.tasks import fingerprint, ingest
 from fourfold.tasks.fingerprint import Sources, source_files
 from fourfold.tasks.graph import STEPS
-from fourfold.tasks.runner import run_stage
 from fourfold.tasks.versioning import stale_stages
-from projects import digests, editing_params, reproduce, shell
+from projects import digests, editing_params, reproduce, shell, stages_run
 
 from fourfold.errors import FourfoldError
 from fourfold.paths import PipelinePaths
@@ -75,17 +73,6 @@ def test_a_file_edited_mid_run_is_never_recorded(project, monkeypatch):
     assert digests(project / ".dvc/cache/runs") == runs
 
 
-def test_a_new_library_version_reruns_the_steps_that_use_it(project, monkeypatch):
-    installed = fingerprint._version
-    monkeypatch.setattr(
-        fingerprint, "_version", lambda name: "99" if name == "onnxruntime" else installed(name)
-    )
-    with pytest.raises(FourfoldError, match="has changed since the pipeline was configured"):
-        run_stage(project, "evaluate", "table")
-    assert json.loads((project / "fourfold.lock").read_text())["libraries"]["onnxruntime"] == "99"
-    assert reproduce(project) == {"configure", "evaluate", "export"}
-
-
 def test_editing_the_report_reruns_evaluate_alone(project):
     """In a checkout, where `dvc.yaml` names the source folders."""
     package = Path(sys.modules["fourfold"].__file__).parent
@@ -100,8 +87,7 @@ def test_editing_the_report_reruns_evaluate_alone(project):
     with next((project / "fourfold/report").rglob("*.css")).open("a") as style:
         style.write("/* edited */")
     printed = shell(project, "dvc repro export@table", env=env)
-    ran = [line.split()[3] for line in printed.splitlines() if line.startswith("> fourfold")]
-    assert ran == ["configure", "evaluate"]
+    assert stages_run(printed) == ["versions", "configure", "evaluate"]
     assert "/* edited */" in (project / "artifacts/table/report.html").read_text()
 
 
