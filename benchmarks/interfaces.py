@@ -98,7 +98,7 @@ def median_time(call: Callable[[], Any]) -> str:
 
 
 def calls(root: Path, source: Path) -> Timings:
-    bundle = root / "releases" / "m" / "1" / "bundle"
+    bundle = next(root.glob("releases/m/1-*/bundle"))
     yield "`load`", median_time(lambda: fourfold.load(bundle))
     model = fourfold.load(bundle)
     if source.is_dir():

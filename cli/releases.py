@@ -46,8 +46,8 @@ def run_releases(arguments: argparse.Namespace) -> None:
 
 def run_rollback(arguments: argparse.Namespace) -> None:
     releases = _open(arguments.name)
-    number = rollback(PipelinePaths(releases.root, releases.name))
-    print(f"{releases.name}@released is release {number} again. To share that, commit releases/.")
+    label = rollback(PipelinePaths(releases.root, releases.name))
+    print(f"{releases.name}@released is release {label} again. To share that, commit releases/.")
 
 
 def _open(name: str) -> Releases:

@@ -3,9 +3,11 @@
 import os
 import threading
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from fourfold.bundle.locate import MODEL_HELP, locate
 from fourfold.console import say
+from fourfold.paths import find_root
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +30,8 @@ def run(arguments: Namespace) -> None:
     model, host = arguments.model, arguments.host
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     check_exposure(host, token)
-    service = Service(load(locate(model)), token=token)
+    bundle = locate(model)
+    service = Service(load(bundle), token=token)
     config = uvicorn.Config(
         service,
         log_level="warning",
@@ -42,9 +45,9 @@ def run(arguments: Namespace) -> None:
     )
     stop = threading.Event()
     with listen(host, arguments.port) as listener:
-        if model.endswith("@released"):
-            follower = threading.Thread(target=service.follow, args=(lambda: locate(model), stop))
-            follower.start()
+        name, _, which = model.partition("@")
+        if which == "released" and bundle != Path(model).expanduser():
+            threading.Thread(target=service.follow, args=(find_root(), name, stop)).start()
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         manual = "" if token else f" Try it at {url}/docs"
         say(

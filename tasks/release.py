@@ -21,22 +21,17 @@ from fourfold.files import read_json
 from fourfold.params.evaluate import EvaluateSettings
 from fourfold.paths import PipelinePaths
 from fourfold.releases.gate import Gate, Incumbent, Ruling
+from fourfold.releases.history import Release
 from fourfold.releases.known_rows import KnownRows
 from fourfold.releases.publishing import discard_unfinished, next_number, publish
-from fourfold.releases.store import (
-    BUNDLE,
-    KNOWN_ROWS,
-    REFERENCE,
-    Release,
-    Releases,
-    Switch,
-    recipe_of,
-)
+from fourfold.releases.store import BUNDLE, KNOWN_ROWS, REFERENCE, Releases, recipe_of
 
 from .git import git
-from .rollback import switch_lock
+from .rollback import switching
 from .step import read_section
 from .versioning import stale_stages, track
+
+_WITHDRAWN = Ruling(False, "Its data and settings have not changed since a rollback.")
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ class Verdict:
 
 
 def release(paths: PipelinePaths, *, force: bool = False) -> Verdict:
-    with switch_lock(paths):
+    with switching(paths):
         discard_unfinished(paths)
         _require_fresh_build(paths)
         return _gate_and_release(paths, force)
@@ -67,7 +62,7 @@ def _require_fresh_build(paths: PipelinePaths) -> None:
 def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     releases, model = Releases.open(paths.root, paths.name), Manifest.open(paths.bundle).id
     if same := next((each for each in releases.releases if each.model == model), None):
-        return _offer_again(releases, same.number, force)
+        return _offer_again(releases, same, force)
 
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
     judge = Judge(
@@ -88,7 +83,8 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     publish(
         paths,
         Release(number, model, recipe_of(paths.bundle), judge.metric, metrics["test"], origin),
-        Switch("release", number, ruling.reason, forced=not ruling.passes),
+        _reason_for_git(ruling),
+        forced=not ruling.passes,
         fill=fill,
         track=partial(track, paths.root),
     )
@@ -96,25 +92,34 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     return _verdict(f"Released {paths.name}@{number}{manner}.", ruling, number, released=True)
 
 
-def _offer_again(releases: Releases, number: int, force: bool) -> Verdict:
+def _offer_again(releases: Releases, same: Release, force: bool) -> Verdict:
     """A model is released once, so that no scheduled run undoes a rollback."""
-    name = releases.name
-    if number == releases.released:
-        ruling = Ruling(False, f"The latest build is {name}@{number}, the released model.")
-        return _verdict("Nothing new to release.", ruling, number)
-    ruling = Ruling(
-        False, f"It is the model of release {number}, which was {releases.state(number)}."
-    )
+    name, label, state = releases.name, releases.label(same), releases.state(same)
+    if state == "released":
+        ruling = Ruling(False, f"The latest build is {name}@{label}, the released model.")
+        return _verdict("Nothing new to release.", ruling, releases.released)
+    ruling = Ruling(False, f"It is the model of release {label}, which was {state}.")
     if not force:
         return _verdict(f"Held back '{name}'.", ruling, releases.released, held=True)
-    releases.check(number)
-    releases.switch(Switch("release", number, ruling.reason, forced=True))
-    return _verdict(f"Released {name}@{number} again, by force.", ruling, number, released=True)
+    releases.check(same)
+    releases.switch(releases.promotion(same, ruling.reason, forced=True))
+    return _verdict(f"Released {name}@{label} again, by force.", ruling, same.number, released=True)
+
+
+def _reason_for_git(ruling: Ruling) -> str:
+    """Made of scores alone: the gate's own words may pass on an error that quotes a cell."""
+    if ruling is _WITHDRAWN:
+        return ruling.reason
+    findings = ruling.comparisons
+    sentences = [f"Against {other}, {c.outcome}: {c.evidence}." for other, c in findings.items()]
+    if not ruling.passes and all(each.outcome == "wins" for each in findings.values()):
+        sentences.append("It could not be compared with the released model.")
+    return " ".join(sentences)
 
 
 def _rule(gate: Gate, bundle: Path, releases: Releases, force: bool) -> Ruling:
     if recipe_of(bundle) in releases.withdrawn:
-        return Ruling(False, "Its data and settings have not changed since a rollback.")
+        return _WITHDRAWN
     try:
         incumbent = _incumbent(releases)
     except FourfoldError as error:
@@ -125,10 +130,10 @@ def _rule(gate: Gate, bundle: Path, releases: Releases, force: bool) -> Ruling:
 
 
 def _incumbent(releases: Releases) -> Incumbent | None:
-    if (number := releases.released) is None:
+    if (current := releases.current) is None:
         return None
-    predictor = load(releases.bundle(number))
-    return Incumbent(number, predictor, KnownRows.load(releases.folder(number) / KNOWN_ROWS))
+    bundle = releases.bundle(current)
+    return Incumbent(current.number, load(bundle), KnownRows.load(bundle.parent / KNOWN_ROWS))
 
 
 def _origin(paths: PipelinePaths, dataset: Dataset, split: Split) -> dict[str, Any]:

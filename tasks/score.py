@@ -14,6 +14,9 @@ from fourfold.evaluation.wording import markdown_block, text_table
 from fourfold.files import replacing
 from fourfold.paths import PipelinePaths
 from fourfold.releases.arrivals import Arrival, Inbox
+from fourfold.releases.companions import is_companion
+from fourfold.releases.history import Release
+from fourfold.releases.ignoring import ignore
 from fourfold.releases.scoring import Job, Parcel, Scored
 from fourfold.releases.store import Releases
 
@@ -26,13 +29,13 @@ _LOOSE_FILES = 500
 # A parcel is held in memory whole, so more than this is streamed here, from this disk.
 _LARGEST_PARCEL_BYTES = 512 << 20
 _LISTED_SHIFTS = 20
-_IGNORED = [b"*", b"!*/", b"!*.dvc"]  # DVC refuses a pointer that git ignores
 
 
 @dataclass(frozen=True)
 class Batch:
     files: list[Arrival]
-    release: Path
+    release: Release
+    folder: Path
     is_loose: bool
     can_travel: bool
 
@@ -71,11 +74,7 @@ def _keep_from_git(folder: Path) -> None:
     try:
         git(folder, "check-ignore", "--quiet", "--no-index", "any-file")
     except FourfoldError:
-        rules = folder / ".gitignore"
-        earlier = rules.read_bytes().splitlines() if rules.exists() else []
-        if earlier[-len(_IGNORED) :] != _IGNORED:
-            with replacing(rules) as draft:
-                draft.write_bytes(b"\n".join([*earlier, *_IGNORED, b""]))
+        ignore(folder, "*", "!*/", "!*.dvc")  # DVC refuses a pointer that git ignores
 
 
 @contextmanager
@@ -90,37 +89,45 @@ def open_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Iterat
 def new_batches(paths: PipelinePaths, inbox: Inbox) -> list[Batch]:
     """Each new table, and new images or texts taken together. One release scores them all."""
     releases = Releases.open(paths.root, paths.name)
-    bundle = releases.bundle(releases.find("released"))
+    release = releases.find("released")
+    bundle = releases.bundle(release)
     schema = load(bundle).encoder.schema
     # A .txt file is one text, unless the model was itself trained from a delimited file.
     documents = {".txt"} if schema.form.separator is None and len(schema.columns) == 1 else set()
     single_rows = {"table": set(), "text": documents, "image": IMAGE_SUFFIXES}[schema.kind]
-    batches, loose = [], []
+    batches, loose, companions = [], [], []
     for each in inbox.new_files():
         path = inbox.inputs / each.path
         if path.suffix.lower() in single_rows:
             loose.append(each)
+        elif is_companion(path, schema):
+            companions.append(each.path)
         else:
             can_travel = each.size <= _LARGEST_PARCEL_BYTES and not names_images(path, schema)
-            batches.append(Batch([each], bundle.parent, is_loose=False, can_travel=can_travel))
+            batches.append(
+                Batch([each], release, bundle.parent, is_loose=False, can_travel=can_travel)
+            )
+    if companions:
+        say(f"Found no rows for this model in {listing(companions)}.")
     for start in range(0, len(loose), _LOOSE_FILES):
         files = loose[start : start + _LOOSE_FILES]
         can_travel = sum(each.size for each in files) <= _LARGEST_PARCEL_BYTES
-        batches.append(Batch(files, bundle.parent, is_loose=True, can_travel=can_travel))
+        batches.append(Batch(files, release, bundle.parent, is_loose=True, can_travel=can_travel))
     return batches
 
 
 def score(inbox: Inbox, batch: Batch, elsewhere: Elsewhere | None = None) -> Scored:
     target = inbox.predictions(batch.files)
-    job = Job(batch.release, inbox.inputs, [each.path for each in batch.files], batch.is_loose)
+    job = Job(batch.folder, inbox.inputs, [each.path for each in batch.files], batch.is_loose)
     if elsewhere and batch.can_travel:
         scored, predictions = elsewhere(job.packed())
         with replacing(target) as draft:
             draft.write_bytes(predictions)
     else:
         scored = job.run(target)
-    number = int(batch.release.name)
-    inbox.record(batch.files, {"release": number, "predictions": target.name, **asdict(scored)})
+    number = batch.release.number
+    facts = {"release": number, "model": batch.release.model, "predictions": target.name}
+    inbox.record(batch.files, facts | asdict(scored))
     drifted = dict.fromkeys(shift.column for shift in scored.shifts if shift.drifted)
     drift = f"Drift in {listing(drifted)}." if drifted else "No drift."
     done = f"Scored {batch.title} with release {number}: {scored.rows:,} rows in {target.name}."

@@ -6,11 +6,11 @@ from ..errors import FourfoldError, suggestion
 from ..paths import PipelinePaths, find_root
 from .manifest import MANIFEST
 
-MODEL_HELP = "a bundle's path, NAME (the latest build), NAME@released or NAME@3"
+MODEL_HELP = "a bundle's path, NAME (the latest build), NAME@released, NAME@3 or NAME@ID"
 
 
 def locate(model: str, root: Path | None = None) -> Path:
-    """The folder of `model`: a bundle's path, `NAME`, `NAME@released` or `NAME@3`.
+    """The folder of `model`: a bundle's path, `NAME`, `NAME@released`, `NAME@3` or `NAME@ID`.
 
     `root` is the project, by default the one around the working folder.
     """

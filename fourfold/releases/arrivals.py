@@ -12,13 +12,22 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..data.sources import _is_litter
 from ..errors import FourfoldError
 from ..files import digest, read_json, write_json
 
 # A file that changed this lately may still be growing, so it is looked at twice.
 SETTLING_SECONDS = 2.0
-_UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
-_NOT_DATA = (".dvc", "thumbs.db", "desktop.ini")
+_UNFINISHED = (
+    ".tmp",
+    ".part",
+    ".partial",
+    ".crdownload",
+    ".filepart",
+    "~",
+    "._copying_",
+    "_temporary",
+)
 
 
 @dataclass(frozen=True)
@@ -78,8 +87,9 @@ class Inbox:
         found, outputs = set(), self.outputs.resolve()
         for path in (top := self.inputs.resolve()).rglob("*"):
             name = path.relative_to(top)
-            hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
-            skipped = hidden or path.name.lower().endswith((*_UNFINISHED, *_NOT_DATA))
+            skipped = any(
+                _is_litter(part) or part.lower().endswith(_UNFINISHED) for part in name.parts
+            )
             if path.is_file() and not skipped and not path.is_relative_to(outputs):
                 found.add((name.as_posix(), (stat := path.stat()).st_size, stat.st_mtime_ns))
         return found

@@ -1,34 +1,54 @@
 """Releases and their history, for a terminal."""
 
 from ..evaluation.wording import METRIC_NAMES, figure, text_table
-from .store import Release, Releases
+from .history import Release, Switch
+from .store import Releases
+
+_HEADING = [
+    "release",
+    "state",
+    "model",
+    "made (UTC)",
+    "own test score",
+    "trained on",
+    "data",
+    "commit",
+]
 
 
 def releases_text(releases: Releases) -> str:
+    name = releases.name
     if not releases.releases:
-        name = releases.name
         return f"'{name}' has no release yet. Make one with `fourfold promote {name}`."
-    heading = ["release", "state", "made (UTC)", "own test score", "trained on", "data", "commit"]
-    table = text_table([heading, *(_row(releases, each) for each in reversed(releases.releases))])
-    history = [
-        f"{_minute(switch.time)}  to {switch.number}{', by force' * switch.forced}. {switch.reason}"
-        for switch in reversed(releases.switches)
+    lines = [
+        text_table([_HEADING, *(_row(releases, each) for each in reversed(releases.releases))])
     ]
-    return "\n".join([table, "", "Switches", *history])
+    if shared := [each for each in releases.releases if releases.label(each) == each.model]:
+        example = f"{name}@{shared[-1].model}"
+        lines += ["", f"Where branches gave out the same number, name the model: {example}"]
+    history = [_event(releases, switch) for switch in reversed(releases.in_order)]
+    return "\n".join([*lines, "", "Switches", *history])
 
 
 def _row(releases: Releases, release: Release) -> list[str]:
-    number, origin = release.number, release.origin
-    switches = [s for s in releases.switches if s.number == number and s.action == "release"]
+    origin = release.origin
+    switches = [each for each in releases.promotions if each.release.model == release.model]
     return [
-        str(number),
-        releases.state(number) + " (forced)" * switches[-1].forced,
+        str(release.number),
+        releases.state(release) + " (forced)" * switches[-1].forced,
+        release.model,
         _minute(switches[0].time),
         f"{METRIC_NAMES[release.metric]} {figure(release.scores.get(release.metric))}",
         f"{origin['training_rows']:,} rows",
         origin["data"][:8],
         origin["commit"] or "none",
     ]
+
+
+def _event(releases: Releases, switch: Switch) -> str:
+    way = "to" if switch.action == "release" else "rolled back from"
+    what = f"{way} {releases.label(switch.release)}{', by force' * switch.forced}"
+    return f"{_minute(switch.time)}  {what}. {switch.reason}".rstrip()
 
 
 def _minute(time: str) -> str:

@@ -1,144 +1,112 @@
 """A pipeline's releases on disk.
 
-`releases/NAME/3/` is release 3, which DVC versions and nothing changes. `index.json`, beside it
-and in git, lists the releases and every switch. Replacing that one file is the switch.
+`releases/NAME/3-DIGEST/` is release 3, which DVC versions and nothing changes. Each switch is a
+file of its own in `switches/`, beside it and in git. Writing that one file is the switch.
 """
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-from ..bundle.manifest import Manifest
+from ..bundle.manifest import MANIFEST, Manifest
 from ..errors import FourfoldError
 from ..files import read_json, write_json
+from .history import History, Release, Switch, switches_in_index
 
-FORMAT = 1
+FORMAT = 2
 
 # What a release's folder holds.
 BUNDLE = "bundle"
 KNOWN_ROWS = "known_rows.npy"
 REFERENCE = "reference.json"
 
-
-@dataclass(frozen=True)
-class Release:
-    number: int
-    model: str  # a digest of what decides the predictions
-    recipe: str
-    metric: str
-    scores: dict[str, float]  # on its own test rows
-    origin: dict[str, Any]
+SWITCHES = "switches"
+INDEX = "index.json"
 
 
 @dataclass(frozen=True)
-class Switch:
-    action: Literal["release", "rollback"]
-    number: int  # the release that answers from then on
-    reason: str
-    forced: bool = False
-    build: str | None = None  # at a rollback, the recipe of the latest build
-    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
-
-
-@dataclass(frozen=True)
-class Releases:
+class Releases(History):
     root: Path
     name: str
-    releases: list[Release]
-    switches: list[Switch]
 
     @classmethod
     def open(cls, root: Path, name: str) -> "Releases":
-        empty = cls(root, name, [], [])
-        try:
-            index = read_json(empty.index)
-            if index["format"] <= FORMAT:
-                releases = [Release(**entry) for entry in index["releases"]]
-                return cls(root, name, releases, [Switch(**entry) for entry in index["switches"]])
-        except FileNotFoundError:
-            return empty
-        except (ValueError, KeyError, TypeError):
-            raise FourfoldError(
-                f"releases/{name}/index.json is damaged, perhaps by a merge. "
-                "Restore it with `git checkout`."
-            ) from None
-        raise FourfoldError(
-            f"releases/{name}/index.json was written by a newer Fourfold. Upgrade Fourfold."
-        )
+        home = cls([], root, name).home
+        files = [*home.glob(INDEX), *home.glob(f"{SWITCHES}/[!.]*.json")]
+        return cls([switch for file in files for switch in _read(file)], root, name)
 
     @property
     def home(self) -> Path:
         return self.root / "releases" / self.name
 
-    @property
-    def index(self) -> Path:
-        return self.home / "index.json"
-
-    @property
-    def line(self) -> list[int]:
-        """The releases that rollbacks would go back through. The last is the released one."""
-        line: list[int] = []
-        for switch in self.switches:
-            line = [*line, switch.number] if switch.action == "release" else line[:-1]
-        return line
-
-    @property
-    def released(self) -> int | None:
-        return self.switches[-1].number if self.switches else None
-
-    @property
-    def withdrawn(self) -> set[str | None]:
-        """Recipes whose release would undo a rollback, though nothing has changed since."""
-        rolled_back = {each.recipe for each in self.releases if each.number not in self.line}
-        return rolled_back | {switch.build for switch in self.switches}
-
-    def state(self, number: int) -> str:
-        if number == self.released:
-            return "released"
-        return "replaced" if number in self.line else "rolled back"
-
-    def folder(self, number: int) -> Path:
-        return self.home / str(number)
-
-    def find(self, which: str) -> int:
-        """The number of `released`, or of a release named by its number."""
-        if self.released is None:
+    def find(self, which: str) -> Release:
+        """The release that `released`, a number or a model's id names."""
+        name = self.name
+        if not self.releases:
             raise FourfoldError(
-                f"'{self.name}' has no release yet. Make one with `fourfold promote {self.name}`."
+                f"'{name}' has no release yet. Make one with `fourfold promote {name}`."
             )
-        numbers = {"released": self.released} | {str(r.number): r.number for r in self.releases}
-        if which not in numbers:
+        if which == "released":
+            if self.current is None:
+                raise FourfoldError(
+                    f"Every release of '{name}' was rolled back on one branch or another. "
+                    f"Release the latest build with `fourfold promote {name} --force`."
+                )
+            return self.current
+        found = {r.model: r for r in self.releases if which in (str(r.number), r.model)}
+        if not found:
             raise FourfoldError(
-                f"'{self.name}' has no release '{which}'. Use {self.name}@released, "
-                f"or a number that `fourfold releases {self.name}` lists."
+                f"'{name}' has no release '{which}'. Use {name}@released, "
+                f"or a number or a model that `fourfold releases {name}` lists."
             )
-        return numbers[which]
-
-    def bundle(self, number: int) -> Path:
-        bundle = self.folder(number) / BUNDLE
-        if not bundle.is_dir():
+        if len(found) > 1:
             raise FourfoldError(
-                f"Release {number} of '{self.name}' is not on this disk. "
-                f"Fetch it with `dvc pull releases/{self.name}/{number}.dvc`."
+                f"Several branches each made a release {which} of '{name}'. Say which model you "
+                f"mean: {' or '.join(f'{name}@{model}' for model in found)}. "
+                f"`fourfold releases {name}` describes them."
             )
-        return bundle
+        return found.popitem()[1]
 
-    def check(self, number: int) -> None:
+    def bundle(self, release: Release) -> Path:
+        """Git doesn't switch what DVC versions, so the folder may be gone or be another's."""
+        folder = self.home / release.folder
+        parts = (folder / BUNDLE / MANIFEST, folder / KNOWN_ROWS, folder / REFERENCE)
+        if all(map(Path.is_file, parts)) and Manifest.open(folder / BUNDLE).id == release.model:
+            return folder / BUNDLE
+        raise FourfoldError(
+            f"Release {release.number} of '{self.name}' (model {release.model}) is not on this "
+            "disk. Bring it in with `dvc checkout`, or from the remote with "
+            f"`dvc pull releases/{self.name}/{release.folder}.dvc`."
+        )
+
+    def check(self, release: Release) -> None:
         """Never switch to a release that couldn't answer."""
-        manifest = Manifest.open(self.bundle(number))
+        manifest = Manifest.open(self.bundle(release))
         for name in manifest.files:
             manifest.checked(name)
 
-    def switch(self, switch: Switch, new: Release | None = None) -> None:
-        index = {
-            "format": FORMAT,
-            "releases": [asdict(entry) for entry in [*self.releases, *([new] if new else [])]],
-            "switches": [asdict(entry) for entry in [*self.switches, switch]],
-        }
-        write_json(self.index, index)
+    def switch(self, switch: Switch) -> None:
+        index = self.home / INDEX
+        # An earlier Fourfold would go on with the index alone. This makes it ask for an upgrade.
+        if index.exists() and (stored := read_json(index))["format"] < FORMAT:
+            write_json(index, stored | {"format": FORMAT})
+        file = self.home / SWITCHES / f"{switch.step:04}-{switch.id}.json"
+        write_json(file, {"format": FORMAT, **asdict(switch)})
+
+
+def _read(file: Path) -> list[Switch]:
+    try:
+        stored = read_json(file)
+        if stored.pop("format") <= FORMAT:
+            if file.name == INDEX:
+                return switches_in_index(stored)
+            return [Switch(**stored | {"release": Release(**stored["release"])})]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise FourfoldError(
+            f"{file} is damaged, perhaps by a merge. Restore it with `git checkout HEAD -- FILE`."
+        ) from None
+    raise FourfoldError(f"{file} was written by a newer Fourfold. Upgrade Fourfold.")
 
 
 def recipe_of(bundle: Path) -> str:
@@ -149,6 +117,6 @@ def recipe_of(bundle: Path) -> str:
 
 
 def release_bundle(root: Path, name: str, which: str) -> Path:
-    """The bundle of `NAME@released` or `NAME@3`. Its files never change."""
+    """The bundle of `NAME@released`, `NAME@3` or `NAME@ID`. Its files never change."""
     releases = Releases.open(root, name)
     return releases.bundle(releases.find(which))

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from starlette.datastructures import Headers
@@ -12,13 +11,14 @@ from starlette.types import Message, Receive, Scope, Send
 from ..bundle.predictor import Predictor, load
 from ..console import say
 from ..errors import FourfoldError
+from ..releases.store import Releases
 from .access import check_request
 from .api import make_api
 from .monitoring import Monitor
 from .refusal import Refusal, refuse
 
 _POLL_SECONDS = 0.5
-_RETRY_SECONDS = 5
+_UNHEALTHY = "The released model can't answer. It may need `dvc checkout` or `dvc pull`."
 _ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metrics"})
 
 
@@ -28,6 +28,7 @@ class Service:
     def __init__(self, predictor: Predictor, *, token: str | None = None) -> None:
         self._token = token
         self._monitor = Monitor()
+        self._fault: str | None = None  # why the released model is not the loaded one
         self.switch(predictor)
 
     def switch(self, predictor: Predictor) -> None:
@@ -35,23 +36,33 @@ class Service:
         self.manifest = predictor.manifest
         self._monitor.model.info({"name": self.manifest.name, "id": self.manifest.id})
 
-    def follow(self, find: Callable[[], Path], stop: threading.Event) -> None:
-        """Switch to whichever bundle `find` names, until told to stop."""
-        complaint, pause = "", _POLL_SECONDS
-        while not stop.wait(pause):
+    def follow(self, root: Path, name: str, stop: threading.Event) -> None:
+        """Answer with a pipeline's released model or not at all, until told to stop."""
+        while not stop.wait(_POLL_SECONDS):
             try:
-                folder = find()
-                if folder != self.manifest.folder:
-                    self.switch(load(folder))
-                    self._monitor.switches.labels("switched").inc()
-                    say(f"Now serving {folder} (model {self.manifest.id}).")
-                complaint, pause = "", _POLL_SECONDS
+                self._catch_up(root, name)
+                self._fault = None
             except (FourfoldError, OSError) as error:
                 self._monitor.switches.labels("failed").inc()
-                if str(error) != complaint:
-                    message = f"Still serving model {self.manifest.id}. {error}"
-                    logging.getLogger("fourfold").warning(message)
-                complaint, pause = str(error), _RETRY_SECONDS
+                fault = f"The released model can't answer. {error}"
+                if fault != self._fault:
+                    logging.getLogger("fourfold").warning(fault)
+                self._fault = fault
+
+    def _catch_up(self, root: Path, name: str) -> None:
+        loaded = None
+        # Asked again after loading, as git may have been in the middle of a checkout.
+        while True:
+            releases = Releases.open(root, name)
+            release = releases.find("released")
+            if release.model == self.manifest.id:
+                return
+            if loaded and release.model == loaded.manifest.id:
+                break
+            loaded = load(releases.bundle(release))
+        self.switch(loaded)
+        self._monitor.switches.labels("switched").inc()
+        say(f"Now serving release {release.number} (model {release.model}).")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,6 +79,8 @@ class Service:
             # Load balancers probe health with no token, and by any name.
             if route != "/health":
                 check_request(Headers(scope=scope), self._token)
+            if (fault := self._fault) and route != "/metrics":
+                raise Refusal(503, _UNHEALTHY if route == "/health" else fault)
             await self._api(scope, receive, send_noting_status)
         except Refusal as refusal:
             await refuse(refusal)(scope, receive, send_noting_status)

@@ -1,6 +1,9 @@
+import os
+
 import pytest
-from fourfold.tasks.score import open_inbox, prepare_inbox
+from fourfold.tasks.score import new_batches, open_inbox, prepare_inbox
 from projects import shell
+from stand_ins import make_release
 
 from fourfold.errors import FourfoldError
 from fourfold.paths import PipelinePaths
@@ -30,3 +33,42 @@ def test_an_inbox_is_a_folder_of_its_own(tmp_path, inputs, words):
     (tmp_path / "rows.csv").touch()
     with pytest.raises(FourfoldError, match=words):
         prepare_inbox(PipelinePaths(tmp_path, "table"), inputs, None)
+
+
+CHECKSUM = b"d41d8cd98f00b204e9800998ecf8427e  monday.csv\n"
+LITTER = {
+    "_SUCCESS": b"",
+    "day=1/_SUCCESS": b'{"committer": "magic"}',
+    "_temporary/0/part-0.csv": b"age,inc",
+    "__pycache__/upload.pyc": b"age",
+    "monday.csv._COPYING_": b"age,inc",
+    "_committed_12": b'{"added":["monday.csv"],"removed":[]}',
+    "_metadata": b"PAR1\0\0\1PAR1",
+    "monday.done": b"\n",
+    "ready.csv": b"",
+    "monday.csv.md5": CHECKSUM,
+    "SHA256SUMS": CHECKSUM * 4,
+    "checksums.txt": CHECKSUM * 3,
+    "manifest.json": b'{\n  "files": ["monday.csv"]\n}',
+    "README.md": b"# Exports\n\nOne a day, at noon.\n",
+}
+DATA = {
+    "_monday.csv": b"other,columns\n1,2\n",
+    "part-00000": b"age,income,city,member\n1,2,Oslo,no\n",
+    "lacking.txt": b"age,city\n1,Oslo\n",
+    "ragged.txt": b"age,income,city,member\n1,2,Oslo,no\n1,2,3,4,5,6,7\n",
+    "cut.json": b'[{"age": 1, "inc',
+    "week.tar": b"packed",
+}
+
+
+@pytest.mark.parametrize(("name", "data"), [("table", DATA), ("images", {"_DSC1.JPG": b"cut"})])
+def test_litter_is_passed_over_and_damaged_data_is_not(trained_project, tmp_path, name, data):
+    make_release(tmp_path, bundle=PipelinePaths(trained_project, name).bundle)
+    paths = PipelinePaths(tmp_path, "model")
+    inbox = prepare_inbox(paths, "in", None)
+    for file, content in (LITTER | data).items():
+        (path := inbox.inputs / file).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        os.utime(path, (0, 0))  # spares the wait for files to settle
+    assert {each.path for batch in new_batches(paths, inbox) for each in batch.files} == set(data)

@@ -3,18 +3,19 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from fourfold.cli.main import main
 from fourfold.tasks.lock import project_lock
 from fourfold.tasks.release import release
 from projects import copy_with_table_only, digests, editing_params, reproduce, shell
+from stand_ins import make_release
 
 import fourfold
 from fourfold.errors import FourfoldError
-from fourfold.files import read_json, write_json
 from fourfold.paths import PipelinePaths
-from fourfold.releases.publishing import next_number, publish
-from fourfold.releases.store import Release, Releases, Switch, release_bundle
+from fourfold.releases.store import Releases, release_bundle
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def set_threshold(root, threshold):
 
 
 def answering():
-    return fourfold.load("table@released").manifest.folder.parent.name
+    return fourfold.load("table@released").manifest.folder.parent.name.partition("-")[0]
 
 
 def test_promote_force_list_and_roll_back(project, command):
@@ -52,7 +53,8 @@ def test_promote_force_list_and_roll_back(project, command):
     assert "Released table@1" in command("promote table")
     assert "Nothing new" in command("promote table")
     assert "came before release 1" in command("rollback table", status=1)
-    first = digests(project / "releases" / "table" / "1")
+    folder = release_bundle(project, "table", "1").parent
+    first = digests(folder)
 
     set_threshold(project, 0.9)
     assert "dvc repro" in command("promote table --force", status=1)
@@ -79,44 +81,47 @@ def test_promote_force_list_and_roll_back(project, command):
 
     assert "table@2 again" in command("promote table --force")
     assert answering() == "2"
-    assert digests(project / "releases" / "table" / "1") == first
-    shown = shell(project, "git status --porcelain --untracked-files=all releases")
-    names = {line.rpartition("/")[2] for line in shown.splitlines()}
-    assert names == {".gitignore", "1.dvc", "2.dvc", "index.json"}
+    assert digests(folder) == first
+    assert not shell(project, "git ls-files --others --exclude-standard releases")
+    staged = shell(project, "git ls-files releases").split()
+    assert sorted(name.rpartition(".")[2] for name in staged) == [
+        *["dvc"] * 2,
+        "gitignore",
+        *["json"] * 4,
+    ]
 
-    (project / "releases" / "table" / "1" / "bundle" / "model.onnx").unlink()
+    (folder / "bundle" / "model.onnx").unlink()
     assert "damaged" in command("rollback table", status=1)
-    shutil.rmtree(project / "releases" / "table" / "1")
+    shutil.rmtree(folder)
     assert "dvc pull" in command("rollback table", status=1)
     assert answering() == "2"
 
 
-def make_release(root, track=lambda folder: folder.with_suffix(".dvc").write_text("")):
-    def fill(folder):
-        (folder / "bundle").mkdir()
-        for name in "ab":
-            (folder / "bundle" / name).write_text(name)
-
-    paths = PipelinePaths(root, "model")
-    number = next_number(paths)
-    entry = Release(number, f"model {number}", "recipe", "rmse", {}, {})
-    publish(paths, entry, Switch("release", number, "Better."), fill=fill, track=track)
-    return number
+def test_no_cell_that_the_gate_quotes_reaches_git(project, command):
+    command("promote table")
+    table = project / "data/raw/table.csv"
+    rows = pd.read_csv(table)
+    rows.assign(age=np.where(rows["age"] > 50, "Secret A", "Secret B")).to_csv(table, index=False)
+    reproduce(project)
+    assert "Secret" in command("promote table --force")
+    assert "could not be compared" in command("releases table")
+    shell(project, "git add . && git grep --cached Secret", status=1)
 
 
 def assert_whole(root):
     releases = Releases.open(root, "model")
     numbers = [each.number for each in releases.releases]
     assert numbers == list(range(1, len(numbers) + 1))
-    expected = {"index.json", *(f"{number}{end}" for number in numbers for end in ("", ".dvc"))}
-    assert {path.name for path in releases.home.iterdir()} == expected
+    expected = {f"{each.folder}{end}" for each in releases.releases for end in ("", ".dvc")}
+    assert {path.name for path in releases.home.iterdir()} == {"switches", *expected}
+    assert len(list((releases.home / "switches").iterdir())) == len(numbers)
 
 
 # Forks a release for each of its file operations, and kills it there.
 KILL_EVERYWHERE = """
 import itertools, os, signal, sys
 from pathlib import Path
-from test_release_commands import assert_whole, make_release, release_bundle
+from test_release_commands import Releases, assert_whole, make_release
 
 for moment in itertools.count():
     root = Path(sys.argv[1], str(moment))
@@ -131,7 +136,8 @@ for moment in itertools.count():
         make_release(root)
         os._exit(0)
     status = os.wait()[1]
-    assert sorted(os.listdir(release_bundle(root, "model", "released"))) == ["a", "b"]
+    releases = Releases.open(root, "model")
+    releases.check(releases.find("released"))
     make_release(root)
     assert_whole(root)
     if status == 0:
@@ -160,21 +166,20 @@ def test_a_full_disk_changes_nothing_and_leaves_nothing(tmp_path):
 
 def test_going_back_in_git_neither_deletes_a_release_nor_reuses_its_number(tmp_path):
     make_release(tmp_path)
-    index = Releases.open(tmp_path, "model").index
-    earlier = read_json(index)
     make_release(tmp_path)
-    write_json(index, earlier)
+    second = release_bundle(tmp_path, "model", "2")
+    next(tmp_path.glob("releases/model/switches/0002-*")).unlink()
     assert make_release(tmp_path) == 3
-    assert (index.parent / "2" / "bundle" / "a").exists()
+    assert (second / "model.onnx").exists()
 
 
 @pytest.mark.parametrize(
-    ("content", "words"), [("<<<<<<< HEAD", "damaged"), ('{"format": 2}', "newer Fourfold")]
+    ("content", "words"), [("<<<<<<< HEAD", "damaged"), ('{"format": 3}', "newer Fourfold")]
 )
-def test_an_unreadable_index_is_named(tmp_path, content, words):
+def test_an_unreadable_switch_is_named(tmp_path, content, words):
     make_release(tmp_path)
     with pytest.raises(FourfoldError, match="no release '7'"):
         release_bundle(tmp_path, "model", "7")
-    Releases.open(tmp_path, "model").index.write_text(content)
+    next(tmp_path.glob("releases/model/switches/*")).write_text(content)
     with pytest.raises(FourfoldError, match=words):
         release_bundle(tmp_path, "model", "released")

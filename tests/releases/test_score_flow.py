@@ -15,6 +15,7 @@ from prefect.artifacts import Artifact
 from projects import editing_params, wait_for
 
 import fourfold
+from fourfold.bundle.locate import locate
 from fourfold.errors import FourfoldError
 from fourfold.files import read_json
 from fourfold.paths import PipelinePaths
@@ -88,7 +89,7 @@ def test_each_file_is_scored_once_and_drift_is_reported(root, inbox, people):
     assert drifted == {"monday.csv": [], "cents.csv": ["income"]}
     assert "Drift in 1 of 2" in Artifact.get("drift-table").data
     scored = pd.read_csv(inbox.outputs / records(inbox)["monday.csv"]["predictions"])
-    expected = fourfold.load(root / "releases/table/1/bundle").predict(people[:200])
+    expected = fourfold.load(locate("table@1", root)).predict(people[:200])
     assert list(scored["probability_yes"]) == pytest.approx(list(expected["probability_yes"]))
 
     first = written(inbox)

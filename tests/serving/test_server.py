@@ -10,6 +10,7 @@ from threading import Event
 
 import httpx
 import pytest
+from fourfold.tasks.rollback import rollback
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from served import (
@@ -22,10 +23,11 @@ from served import (
     pictures,
     running,
 )
+from stand_ins import make_release, write_old_index
 
 import fourfold
 from fourfold.errors import FourfoldError
-from fourfold.releases.store import Release, Releases, Switch
+from fourfold.paths import PipelinePaths
 from fourfold.serving import limits
 from fourfold.serving.access import check_exposure
 
@@ -223,19 +225,16 @@ def test_a_switch_of_release_drops_no_request(bundles, tmp_path):
     (tmp_path / "params.yaml").touch()
     expected = {}
 
-    def release(number, threshold, damaged=False):
-        releases = Releases.open(tmp_path, "table")
-        bundle = shutil.copytree(bundles["table"], releases.folder(number) / "bundle")
+    def release(threshold):
+        bundle = shutil.copytree(bundles["table"], tmp_path / str(threshold))
         edit_bundle(bundle, "decision.json", lambda stored: stored | {"threshold": threshold})
         predictor = fourfold.load(bundle)
         expected[predictor.manifest.id] = predictor.predict(ROW)["prediction"].item()
-        if damaged:
-            (bundle / "model.onnx").write_bytes(b"")
-        releases.switch(Switch("release", number, ""), Release(number, "", "", "accuracy", {}, {}))
+        make_release(tmp_path, bundle=bundle)
         return predictor.manifest.id
 
-    first, stop, answers = release(1, 0.0), Event(), []
-    with running("serve", "table@released", cwd=tmp_path) as url, ThreadPoolExecutor() as pool:
+    first, stop, answers = release(0.0), Event(), []
+    with running("serve", "model@released", cwd=tmp_path) as url, ThreadPoolExecutor() as pool:
 
         def ask():
             with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
@@ -249,18 +248,38 @@ def test_a_switch_of_release_drops_no_request(bundles, tmp_path):
         clients = [pool.submit(ask) for _ in range(4)]
         try:
             wait_for(first)
-            wait_for(second := release(2, 1.0))
-            Releases.open(tmp_path, "table").switch(Switch("rollback", 1, ""))
+            wait_for(second := release(1.0))
+            rollback(PipelinePaths(tmp_path, "model"))
             wait_for(first)
-            release(3, 0.5, damaged=True)
-            wait_until(lambda: "failed" in httpx.get(f"{url}/metrics", trust_env=False).text)
-            answered = len(answers)
-            wait_until(lambda: len(answers) > answered + 20)
         finally:
             stop.set()
         for client in clients:
             client.result()
     assert set(answers) == {(first, "yes"), (second, "no")} <= set(expected.items())
+
+
+def test_the_server_never_answers_with_a_model_that_git_no_longer_names(bundles, tmp_path):
+    (tmp_path / "params.yaml").touch()
+    models = {name: fourfold.load(bundles[name]).manifest.id for name in ("table", "values")}
+    home = write_old_index(tmp_path, [models["table"]], [1])
+    shutil.copytree(bundles["table"], home / "1/bundle")
+    with (
+        running("serve", "model@released", cwd=tmp_path) as url,
+        httpx.Client(base_url=url, trust_env=False, timeout=60) as client,
+    ):
+
+        def ask():
+            return client.post("/predict", content=rows(ROW))
+
+        assert ask().json()["model"]["id"] == models["table"]
+        write_old_index(tmp_path, [models["values"]], [1])  # as `git checkout` does
+        wait_until(lambda: ask().status_code == 503)
+        assert "dvc checkout" in ask().json()["detail"]
+        assert client.get("/health").status_code == 503
+        assert "failed" in client.get("/metrics").text
+        shutil.copytree(bundles["values"], home / "1/bundle", dirs_exist_ok=True)
+        wait_until(lambda: ask().status_code == 200)
+        assert ask().json()["model"]["id"] == models["values"]
 
 
 def test_clients_at_once_each_get_their_own_answer(server, model):
