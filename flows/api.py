@@ -9,6 +9,7 @@ from prefect.settings import get_current_settings, temporary_settings
 
 from fourfold.errors import FourfoldError
 
+from .proxy import bypass_proxy_if_local
 from .server import Server, running_server, started_server
 
 
@@ -16,6 +17,7 @@ def unreachable() -> str | None:
     """What is wrong with the configured server, if anything."""
     from prefect.client.orchestration import get_client
 
+    bypass_proxy_if_local(str(_address()))
     with get_client(sync_client=True) as client:
         try:
             client.hello()
@@ -61,6 +63,7 @@ def _project_server(
         with started_server(root, port, meanwhile) as server:
             yield server
     elif port is None:
+        bypass_proxy_if_local(server.url)
         yield server
     else:
         raise FourfoldError(f"`fourfold schedule` is already running here, at {server.url}.")

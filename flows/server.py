@@ -23,6 +23,8 @@ from fourfold.errors import FourfoldError
 from fourfold.files import read_json, write_json
 from fourfold.paths import local_state
 
+from .proxy import bypass_proxy_if_local
+
 _HOST = "127.0.0.1"
 _ROOM_TO_START = 2_000_000
 
@@ -69,6 +71,7 @@ def started_server(
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     number = _free_port(port or 0)
     server = Server(f"http://{_HOST}:{number}", f"admin:{secrets.token_urlsafe(16)}")
+    bypass_proxy_if_local(server.url)
     settings = {
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"{server.url}/api",
