@@ -3,12 +3,16 @@
 #   prefect work-pool create fourfold --type process
 #   prefect deploy --all
 #   prefect worker start --pool fourfold --limit 1    # on this machine, with Fourfold installed
+build:
+  # The label keeps this project's deployments apart from the others on the server.
+  - fourfold.flows.ownership.prepare_deploy: {id: project}
+
 pull:
   - prefect.deployments.steps.set_working_directory:
       directory: "{{ $PWD }}"
 
 deployments:
-  - name: nightly
+  - name: "nightly-{{ project.label }}"
     entrypoint: fourfold.flows.retrain.retrain_flow
     parameters: {root: ".", name: ann}  # `name` is a pipeline in params.yaml
     schedules:

@@ -3,12 +3,16 @@
 import os
 import signal
 from argparse import ArgumentParser, Namespace
-from contextlib import chdir
+from contextlib import chdir, closing
+from pathlib import Path
+
+from zc.lockfile import LockError, LockFile
 
 from fourfold.console import say
 from fourfold.errors import FourfoldError
-from fourfold.files import write_text
-from fourfold.paths import PARAMS, find_root
+from fourfold.params.loading import chosen_pipelines, load_params
+from fourfold.params.schedules import Schedule
+from fourfold.paths import PARAMS, PipelinePaths, find_root, local_state
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,35 +25,51 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fourfold.params.loading import chosen_pipelines, load_params
-
     root = find_root()
     params = load_params(root)
+    # A team's server may still hold the last schedule that was removed.
+    if params.schedules or os.environ.get("PREFECT_API_URL"):
+        _serve(root, params.schedules, arguments.port)
     if not params.schedules:
         raise FourfoldError(
             f"{PARAMS} has no schedules. To retrain at 02:00 each night, add:\n\n"
             "schedules:\n"
             f'  nightly: {{retrain: {chosen_pipelines(params, [])[0]}, cron: "0 2 * * *"}}'
         )
-    for schedule in params.schedules.values():
-        # What arrives there is the user's data, so keep it from git.
-        if schedule.inputs and not (root / schedule.inputs).exists():
-            write_text(root / schedule.inputs / ".gitignore", "*\n")
+
+
+def _only_scheduler(root: Path) -> LockFile:
+    """A second one would pause the first one's deployments when it stops."""
+    local_state(root).mkdir(parents=True, exist_ok=True)
+    try:
+        return LockFile(local_state(root) / "schedule.lock")
+    except LockError:
+        raise FourfoldError("`fourfold schedule` is already running here. Stop it first.") from None
+
+
+def _serve(root: Path, schedules: dict[str, Schedule], port: int) -> None:
     os.environ.setdefault(
         "PREFECT_LOGGING_HANDLERS_CONSOLE_CLASS", "fourfold.flows.console.Console"
     )
     from ..flows.api import prefect_api
+    from ..flows.clocks import check_clocks
+    from ..tasks.score import prepare_inbox
 
+    check_clocks(root, schedules)
+    for schedule in schedules.values():
+        if schedule.inputs:
+            prepare_inbox(PipelinePaths(root, schedule.pipeline), schedule.inputs, schedule.outputs)
     # A service manager stops it as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with chdir(root), prefect_api(root, port=arguments.port) as server:
+    with chdir(root), prefect_api(root, port=port) as server, closing(_only_scheduler(root)):
         from ..flows.deployments import serve_schedules
 
-        for name, schedule in params.schedules.items():
+        for name, schedule in schedules.items():
             job = "retrain" if schedule.retrain else f"score {schedule.inputs} with"
             when = f"at '{schedule.cron}'" if schedule.cron else f"every {schedule.every}"
             say(f"{name}: {job} {schedule.pipeline} {when} ({schedule.timezone})")
         if server:
             say(f"Prefect UI: {server.url}\nPassword:   {server.password}")
-        say("Stop with Ctrl-C.")
-        serve_schedules(root, params.schedules)
+        if schedules:
+            say("Stop with Ctrl-C.")
+        serve_schedules(root, schedules, is_own_server=server is not None)

@@ -11,6 +11,7 @@ from ..tasks.lock import project_lock
 from ..tasks.release import release
 from ..tasks.versioning import has_remote, pull, push
 from .logs import log_to_prefect
+from .runs import mark_run
 from .steps import as_task, publish
 from .train import build
 
@@ -19,6 +20,7 @@ from .train import build
 def retrain_flow(root: str, name: str) -> None:
     """Bring a pipeline up to date, and release its model if it passes the gate."""
     project = Path(root).resolve()
+    mark_run(project)
     with log_to_prefect(), project_lock(project):
         is_shared = has_remote(project)
         if is_shared:

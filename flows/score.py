@@ -21,6 +21,7 @@ from ..tasks.cluster import dask_client
 from ..tasks.score import Batch, Elsewhere, drift_markdown, new_batches, open_inbox, score
 from .logs import log_to_prefect
 from .retrain import retrain_flow
+from .runs import mark_run
 from .steps import as_task, publish
 
 _MOST_AT_ONCE = 16
@@ -32,6 +33,7 @@ def score_flow(
 ) -> None:
     """Predict each new file in `inputs` once. A file that can't be read holds up no other."""
     paths = PipelinePaths(Path(root).resolve(), name)
+    mark_run(paths.root)
     with log_to_prefect():
         with open_inbox(paths, inputs, outputs) as inbox:
             batches = as_task("find new files", partial(new_batches, paths, inbox))

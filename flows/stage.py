@@ -10,6 +10,7 @@ from fourfold.console import say
 from ..tasks.runner import run_stage
 from .api import unreachable
 from .logs import log_to_prefect
+from .runs import mark_run
 from .steps import as_task
 
 
@@ -19,6 +20,7 @@ def record_stage(root: Path, step: str, name: str) -> None:
 
     @flow(name="stage", flow_run_name=f"{step}@{name}", persist_result=False)
     def stage_flow() -> None:
+        mark_run(root)
         with log_to_prefect():
             as_task(f"{step}@{name}", lambda: finished.append(run_stage(root, step, name)))
 

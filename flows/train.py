@@ -14,6 +14,7 @@ from ..tasks.lock import project_lock
 from ..tasks.runner import closing_table
 from ..tasks.versioning import stages_of
 from .logs import log_to_prefect
+from .runs import mark_run
 from .steps import publish, reproduce
 
 
@@ -21,6 +22,7 @@ from .steps import publish, reproduce
 def train_flow(root: str, names: list[str] | None = None, force: bool = False) -> None:
     """Bring these pipelines up to date, or all of them."""
     project = Path(root).resolve()
+    mark_run(project)
     with log_to_prefect(), project_lock(project):
         build(project, names or [], force=force)
 

@@ -1,7 +1,7 @@
 """One entry under `schedules`."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Self
 
 from pydantic import field_validator, model_validator
@@ -11,6 +11,8 @@ from .section import Section
 
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 _SHORTEST, _LONGEST = timedelta(seconds=10), timedelta(days=366)
+_LARGEST = {"minute": 59, "hour": 23, "day": 31, "month": 12, "weekday": 7}
+CRON_EXAMPLE = 'Give minute, hour, day, month and weekday: "0 2 * * *" is 02:00 each day.'
 
 
 def _interval(text: str) -> timedelta:
@@ -62,17 +64,14 @@ class Schedule(Section):
     @field_validator("cron")
     @classmethod
     def _is_cron(cls, value: str | None) -> str | None:
-        from cronsim import CronSim, CronSimError
-
+        """Only the shape: Prefect is slow to import, so `fourfold schedule` asks it the rest."""
         if value is None:
             return None
-        example = 'Give minute, hour, day, month and weekday: "0 2 * * *" is 02:00 each day.'
         if len(value.split()) != 5:
-            raise ValueError(f"is {value!r}, which hasn't five fields. {example}")
-        try:
-            CronSim(value, datetime(2000, 1, 1))
-        except CronSimError as error:
-            raise ValueError(f"is {value!r}, which has a {str(error).lower()}. {example}") from None
+            raise ValueError(f"is {value!r}, which hasn't five fields. {CRON_EXAMPLE}")
+        for field, (name, largest) in zip(value.split(), _LARGEST.items(), strict=True):
+            if field.isdecimal() and int(field) > largest:
+                raise ValueError(f"is {value!r}, which has a bad {name}. {CRON_EXAMPLE}")
         return value
 
     @field_validator("timezone")
