@@ -6,23 +6,35 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3
 # The tools call one another by name.
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"
 
-# uv is many times faster than pip, but reads none of pip's settings. Without compiled bytecode,
-# importing TensorFlow takes nearly twice as long.
-define install
-	index=$${PIP_INDEX_URL:-$$(.venv/bin/pip config get global.index-url 2>/dev/null)}; \
+# uv is many times faster than pip, but reads none of pip's settings.
+UV = index=$${PIP_INDEX_URL:-$$(.venv/bin/pip config get global.index-url 2>/dev/null)}; \
 	if [ -n "$$index" ]; then export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}"; fi; \
-	.venv/bin/uv pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '$(1)' \
+	.venv/bin/uv
+
+# Without compiled bytecode, importing TensorFlow takes nearly twice as long.
+define install
+	$(UV) pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '$(1)' \
 	|| .venv/bin/python -m pip install --quiet -c constraints.txt -e '$(1)'
 	touch $@
 endef
 
-.PHONY: run test lint generated constraints
+.PHONY: run test test-lowest lint generated constraints
 
 run: .venv/.installed  ## train the starter pipelines
 	$(IN_VENV) dvc repro
 
 test: .venv/.installed-dev
 	$(IN_VENV) pytest -n 2 --dist loadgroup
+
+# The floors are resolved apart from the development tools, which have none.
+test-lowest: | .venv/bin/uv  ## run the tests on the oldest versions that pyproject.toml allows
+	rm -rf build/lowest
+	.venv/bin/uv venv --quiet --python .venv/bin/python build/lowest
+	@$(UV) pip compile --quiet --python build/lowest pyproject.toml --extra app --extra tensorboard \
+		--resolution lowest-direct -o build/lowest/floors.txt
+	@$(UV) pip install --quiet --python build/lowest --compile-bytecode \
+		-c build/lowest/floors.txt -e '.[dev]'
+	build/lowest/bin/pytest -n 2 --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(IN_VENV) ruff check

@@ -1,0 +1,22 @@
+"""`make test-lowest` tries the floors. This keeps out the versions that are known to fail."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+NEWEST_THAT_FAILS = {
+    "chardet": "7.7.0",  # confuses character sets that look alike
+    "duckdb": "1.4.3",  # misreads Parquet
+    "pillow": "11.2.1",  # has no AVIF
+    "python-calamine": "0.11.0",  # can't load merged cells on request
+    "streamlit": "1.60.0",  # has no `server.allowedHosts`
+}
+
+
+@pytest.mark.parametrize(("name", "version"), NEWEST_THAT_FAILS.items())
+def test_a_version_that_fails_cannot_be_installed(name, version):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    needs = map(Requirement, [*project["dependencies"], *project["optional-dependencies"]["app"]])
+    assert version not in {each.name: each.specifier for each in needs}[name]
