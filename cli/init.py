@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fourfold.console import say
 from fourfold.errors import FourfoldError
-from fourfold.files import write_json, write_text
+from fourfold.files import add_lines, write_json, write_text
 from fourfold.paths import PARAMS
 
 from ..tasks.graph import PIN, dvc_yaml
@@ -19,6 +19,7 @@ _IGNORED = {
         "/.venv/",
         "/dvc_plots/",
         "/predictions.*",
+        "!/data/",
         "/data/**",
         "!/data/**/",  # DVC doesn't look for its files in a folder that git ignores
         "!/data/**/*.dvc",
@@ -29,6 +30,8 @@ _IGNORED = {
     "artifacts/.gitignore": ["/*/*", "!/*/metrics.json"],
     ".dvcignore": [".DS_Store", "Thumbs.db", ".partial-*", "__pycache__/", "/.venv/"],
 }
+# Git must get these, though a repository around the project may have a rule against their names.
+_NEEDED = ("dvc.lock", PIN, "artifacts/", "releases/")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,7 +70,7 @@ def create_project(folder: Path, example: str) -> None:
     from fourfold.params.schema import SCHEMA_FILE, params_schema
 
     from ..tasks.fingerprint import refresh_pin
-    from ..tasks.git import commit, git
+    from ..tasks.git import commit, is_ignored
     from ..tasks.versioning import initialise
 
     root = folder.expanduser().resolve()
@@ -77,10 +80,12 @@ def create_project(folder: Path, example: str) -> None:
         if (root / name).exists():
             raise FourfoldError(f"{folder} already has a {name}. Choose another folder.")
     root.mkdir(parents=True, exist_ok=True)
-    git(root, "init", "--quiet")
+    _enter_repository(root)
     initialise(root)
+    hidden = [name for name in _NEEDED if is_ignored(root, name) and not (root / name).exists()]
+    add_lines(root / ".gitignore", [f"!/{name}" for name in hidden])
     for name, patterns in _IGNORED.items():
-        _add_lines(root / name, patterns)
+        add_lines(root / name, patterns)
     texts = {PARAMS: example_params(example), "dvc.yaml": dvc_yaml()}
     if not (root / "prefect.yaml").exists():
         texts["prefect.yaml"] = template("prefect.yaml")
@@ -91,9 +96,21 @@ def create_project(folder: Path, example: str) -> None:
     (root / "data" / "raw").mkdir(parents=True, exist_ok=True)
     # `dvc exp` needs a first commit.
     files = [*texts, *_IGNORED, SCHEMA_FILE, PIN, ".dvc/config", ".dvc/.gitignore"]
-    commit(root, "Start a Fourfold project", files)
+    try:
+        commit(root, "Start a Fourfold project", files)
+    except FourfoldError as error:  # a hook may refuse, or a merge be under way
+        say(f"{error}\nThe project is ready, but commit its files before you use `dvc exp`.")
 
 
-def _add_lines(path: Path, lines: list[str]) -> None:
-    present = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    write_text(path, "\n".join([*present, *(line for line in lines if line not in present)]) + "\n")
+def _enter_repository(root: Path) -> None:
+    from ..tasks.git import git, is_ignored, require_unlocked, work_tree
+
+    top = work_tree(root)
+    if top and top != root and is_ignored(root, ".dvc/config"):
+        say(f"The git repository in {top} ignores this folder, so the project gets its own.")
+        top = None
+    if not top:
+        git(root, "init", "--quiet")
+    require_unlocked(root)
+    if top and top != root:
+        say(f"The project is part of the git repository in {top}, and gets a commit there.")

@@ -5,6 +5,7 @@ import errno
 import io
 import logging
 import os
+import shutil
 import sys
 from importlib import import_module
 
@@ -34,6 +35,7 @@ _NO_STATISTICS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class _Version(argparse.Action):
@@ -77,9 +79,11 @@ def _stems_from_a_full_disk(error: BaseException | None) -> bool:
     """Cleaning up fails on a full disk too, so the cause may lie several errors back."""
     if error is None:
         return False
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    # SQLite, under DVC and Prefect, has no error number.
-    return is_full or "disk is full" in str(error) or _stems_from_a_full_disk(error.__context__)
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return True
+    # `copytree` keeps only the words of its errors, and SQLite, under DVC and Prefect, has no more.
+    signs = map(os.strerror, _NO_ROOM) if isinstance(error, shutil.Error) else ["disk is full"]
+    return any(sign in str(error) for sign in signs) or _stems_from_a_full_disk(error.__context__)
 
 
 def _explain(error: Exception) -> str | None:

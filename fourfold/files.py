@@ -29,6 +29,16 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def add_lines(path: Path, lines: list[str]) -> None:
+    """Append the lines that a file lacks, and leave its own bytes as they are."""
+    content = path.read_bytes() if path.exists() else b""
+    new = [line for line in map(os.fsencode, lines) if line not in content.splitlines()]
+    if new:
+        end = b"\n" if content and not content.endswith(b"\n") else b""
+        with replacing(path) as draft:
+            draft.write_bytes(content + end + b"\n".join(new) + b"\n")
+
+
 def write_json(path: Path, value: Any, *, indent: int | None = 2) -> None:
     write_text(path, json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
 

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,11 @@ from fourfold.params.problems import problems_of
 from fourfold.params.project import NAME_PATTERN, Params
 from fourfold.paths import PARAMS, local_state
 
-from .git import git, is_unversioned
+from .git import committed_files, is_unversioned, staged_files, unstage
+from .ignoring import keep_out_of_git
 from .lock import project_lock
 from .versioning import track
+from .visible import as_dvc_sees, linked_folders
 
 _FAMILIES: dict[Kind, str] = {"table": "ann", "text": "rnn", "image": "cnn"}
 
@@ -41,6 +44,11 @@ def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | 
     source = Path(os.path.abspath(Path(settings["data"]["path"]).expanduser()))  # noqa: PTH100
     if root.resolve().is_relative_to(source.resolve()):
         raise FourfoldError(f"'{source}' holds the project itself. Name the data's own folder.")
+    with as_dvc_sees(root, source, will_be_copied=True):
+        _add(root, name, settings, family, source)
+
+
+def _add(root: Path, name: str, settings: dict[str, Any], family: str | None, source: Path) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
     split = pipeline.split.model_dump(exclude_none=True)
     roles = {key: split[key] for key in ("column", "group", "time") if key in split}
@@ -92,38 +100,39 @@ def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -
 
 def _versioned(root: Path, name: str, source: Path, loaded: Loaded, schema: Schema) -> str:
     """Put the data under DVC, copying it into the project if need be, and return its path."""
-    raw = root / "data" / "raw"
-    path = source
+    copy = partial(bring_in, folder=root / "data" / "raw", is_fit=partial(_can_stay, root))
+    path, images = source, []
     if schema.image_column and loaded.will_be_copied:
         # DVC must see the images too, so they and the table share one folder.
         cells = as_coded(loaded.table.columns[schema.image_column]).values
         images = [image.path for image in locate_images(source, cells, root)]
-        path = bring_in(files_with_images(source, images), raw, [name, f"{name}-{source.stem}"])
+        path = copy(files_with_images(source, images), names=[name, f"{name}-{source.stem}"])
     elif source.resolve().is_relative_to(root.resolve()):
         path = root / source.resolve().relative_to(root.resolve())
+        unstage(root, staged_files(root, path))
     if not path.is_relative_to(root) or not _can_stay(root, path):
-        path = bring_in(files_of(source), raw, [source.name, f"{name}-{source.name}"])
+        path = copy(files_of(source), names=[source.name, f"{name}-{source.name}"])
     written = path.relative_to(root).as_posix()
     if path.resolve() != source.resolve():
         say(f"The project's copy of the data is {written}.")
-    if _is_in_git(root, path):
+    if committed_files(root, path):
         say(f"Git already holds {written}. To move it to DVC: git rm -r --cached, then dvc add.")
     elif is_unversioned(root, path) or Path(f"{path}.dvc").exists():
         track(root, path)
         say(f"DVC versions {written}, which keeps it out of git.")
+    keep_out_of_git(root, files_of(source).values())
+    keep_out_of_git(root, images)
     return written
 
 
-def _is_in_git(root: Path, path: Path) -> bool:
-    return bool(git(root, "--literal-pathspecs", "ls-files", "--", str(path)))
-
-
 def _can_stay(root: Path, path: Path) -> bool:
-    """DVC can't version a path where git would ignore the `.dvc` file beside it."""
+    """Whether DVC can version all of the data where it is, or git does already."""
+    if "${" in str(path) or linked_folders(root, path):
+        return False
+    if committed := committed_files(root, path):
+        return committed.issuperset(files_of(path.resolve()).values())
     tracked = any(Path(f"{each}.dvc").exists() for each in (path, *path.parents))
-    is_plain = "${" not in str(path)
-    is_raw = path.parent == root / "data" / "raw"
-    return is_plain and (tracked or is_raw or is_unversioned(root, path) or _is_in_git(root, path))
+    return tracked or path.parent == root / "data" / "raw" or is_unversioned(root, path)
 
 
 def _data_section(stated: dict[str, Any], loaded: Loaded, schema: Schema) -> dict[str, Any]:

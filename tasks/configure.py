@@ -14,6 +14,7 @@ from fourfold.paths import PipelinePaths
 
 from .fingerprint import fingerprints, refresh_pin
 from .git import is_unversioned
+from .ignoring import keep_link_out_of_git
 
 
 def configure(paths: PipelinePaths) -> None:
@@ -65,6 +66,7 @@ def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
             f"is '{as_written}', which holds Fourfold's own outputs too. "
             "Give the data a folder of its own, such as data/raw/NAME.",
         )
+    keep_link_out_of_git(paths.root, data)
     if data.exists() and not is_unversioned(paths.root, data):
         return
     from .versioning import is_output, track

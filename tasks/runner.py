@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from fourfold.paths import PARAMS, PipelinePaths, local_state
 from .fingerprint import fingerprints, refresh_pin, source_files
 from .graph import RESULTS, VERSIONS, inputs_of
 from .machine import describe_machine
+from .visible import as_dvc_sees, mention_new_links
 from .waiting import file_lock
 
 
@@ -21,6 +22,7 @@ def run_stage(root: Path, step: str, name: str = "") -> None:
     """`name` is a pipeline, or for `fetch` a data set. `versions` and `results` have none."""
     if step == VERSIONS:
         refresh_pin(root)
+        mention_new_links(root)
     elif step == RESULTS:
         say(closing_table(root))
     elif step == "fetch":
@@ -50,9 +52,22 @@ def _run_step(step: str, paths: PipelinePaths) -> None:
     # A stage outlives a `dvc repro` that is killed, and DVC's locks don't know of it.
     lock = local_state(paths.root) / "locks" / paths.name
     with file_lock(lock, f"another step of {paths.name}"), _guarded(step, paths):
-        getattr(import_module(f".{step}", __package__), step)(paths)
+        with _view_of_the_data(step, paths):
+            getattr(import_module(f".{step}", __package__), step)(paths)
         if step == "train":
             write_json(paths.machine, describe_machine())
+
+
+def _data_path(paths: PipelinePaths) -> str:
+    return read_json(paths.config("ingest"))["data"]["path"]
+
+
+def _view_of_the_data(step: str, paths: PipelinePaths) -> AbstractContextManager[None]:
+    if step == "configure":
+        return nullcontext()
+    data = paths.root / (written := _data_path(paths))
+    reads_data = data in inputs_of(step, paths, written)
+    return as_dvc_sees(paths.root, data) if reads_data else nullcontext()
 
 
 @contextmanager
@@ -63,7 +78,7 @@ def _guarded(step: str, paths: PipelinePaths) -> Iterator[None]:
     elif not paths.config(step).exists():
         raise FourfoldError(f"Configure the pipeline first: dvc repro {step}@{paths.name}")
     else:
-        inputs = inputs_of(step, paths, read_json(paths.config("ingest"))["data"]["path"])
+        inputs = inputs_of(step, paths, _data_path(paths))
         _check_code(step, paths)
     before = _stamps(inputs)
     try:

@@ -1,6 +1,7 @@
 """All use of DVC's Python API. It isn't a stable one, so `pyproject.toml` bounds the version."""
 
 import logging
+import os
 import re
 import shutil
 import sys
@@ -12,19 +13,25 @@ from typing import Any, Literal
 
 import dvc.stage.run
 import psutil
+from dulwich.file import FileLocked
 from dvc.exceptions import DownloadError, DvcException, NotDvcRepoError
+from dvc.ignore import DvcIgnoreFilter
 from dvc.lock import LockError, make_lock
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.rwlock import RWLOCK_FILE, rwlock
+from dvc_data.hashfile import check, load
+from dvc_objects.errors import ObjectFormatError
+from dvc_objects.fs.local import localfs
 
 from fourfold.console import say
 from fourfold.errors import FourfoldError, PassingError, listing
-from fourfold.files import read_json, replacing
+from fourfold.files import read_json, replacing, write_json
 from fourfold.paths import local_state
 
 from .dvc_file import update_dvc_file
 from .fingerprint import refresh_pin
+from .git import about_lock, work_tree
 from .graph import RESULTS, VERSIONS
 from .waiting import when_free
 
@@ -37,6 +44,7 @@ def _opened(root: Path) -> Iterator[Any]:
     try:
         # DVC reads stage names and some paths against the working folder.
         with chdir(root), Repo(str(root), _wait_for_lock=True) as repo:
+            _stage_only_if_free(repo.scm_context)
             yield repo
     except NotDvcRepoError:
         raise FourfoldError(f"{root} is not a DVC project. Run `fourfold init .` there.") from None
@@ -46,10 +54,25 @@ def _opened(root: Path) -> Iterator[Any]:
         raise FourfoldError(f"DVC: {error}") from error
 
 
+def _stage_only_if_free(context: Any) -> None:
+    """DVC stages its files in git once its work is done, and a lock there needn't undo the work."""
+    stage, told = context.add, set()
+
+    def add(paths: Any) -> None:
+        try:
+            stage(paths)
+        except FileLocked as error:
+            if (lock := os.fsdecode(error.lockfilename)) not in told:
+                say(f"{about_lock(Path(lock))} Then stage this run's files with `git add`.")
+            told.add(lock)
+
+    context.add = add
+
+
 def initialise(root: Path) -> None:
     logging.getLogger("dvc").setLevel(logging.ERROR)
     if not (root / ".dvc").is_dir():
-        Repo.init(str(root)).close()
+        Repo.init(str(root), subdir=work_tree(root) != root).close()
     with _opened(root) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False, autostage=True)
 
@@ -58,7 +81,18 @@ def track(root: Path, path: Path) -> None:
     """`dvc add`, unless a stage writes the path."""
     with _opened(root) as repo:
         if not any(out.stage.cmd for out in _outputs_over(repo, root / path)):
-            repo.add(str(root / path))
+            for stage in repo.add(str(root / path)):
+                _note_agreement(root, stage)
+
+
+def ignored_within(root: Path, folder: Path) -> list[Path]:
+    """What DVC skips as it hashes a folder: the entries of `.dvcignore`, and other projects."""
+    skip, ignored = DvcIgnoreFilter(localfs, str(root)), []
+    for above, folders, files in os.walk(folder):
+        names = {*folders, *files}
+        folders[:], files = skip(above, folders, files)
+        ignored += [Path(above, name) for name in names.difference(folders, files)]
+    return ignored
 
 
 def _outputs_over(repo: Any, path: Path) -> list[Any]:
@@ -177,6 +211,8 @@ class Stage:
                 if not self.stage.reproduce(force=force):
                     return "up to date"
                 _record(self.root, self.stage)
+                if self.stage.is_data_source:
+                    _note_agreement(self.root, self.stage)
         finally:
             dvc.stage.run.cmd_run = in_a_shell
         return "done" if ran or not self.stage.cmd else "restored from the cache"
@@ -227,31 +263,75 @@ def has_remote(root: Path) -> bool:
 def pull(root: Path) -> None:
     """Bring in what git's `.dvc` files name, but never over data that was changed here."""
     with _opened(root) as repo:
-        sources = [
-            stage.addressing
-            for stage in repo.index.stages
-            if stage.is_data_source and not _is_newer_than_its_pointer(stage)
-        ]
-        with _remote_faults("pull from"):
-            if sources:
-                repo.fetch(sources)
-            # Outputs that nobody pushed can be built again.
-            with suppress(DownloadError):
-                repo.fetch()
-        for target in sources:
-            try:
-                repo.checkout(target)
-            except DvcException as error:
-                if "unsaved files" not in str(error):
-                    raise
-                say(f"Keeping {target.removesuffix('.dvc')}, which has changed here.")
+        with lock_repo(repo):
+            sources = [stage for stage in repo.index.stages if stage.is_data_source]
+            wanted = [stage for stage in sources if not _is_edited(root, repo, stage)]
+        targets = [stage.addressing for stage in wanted]
+        if repo.config["core"].get("remote"):
+            with _remote_faults("pull from"):
+                if targets:
+                    repo.fetch(targets)
+                # Outputs that nobody pushed can be built again.
+                with suppress(DownloadError):
+                    repo.fetch()
+        for stage in wanted:
+            if not any(out.changed_cache() for out in stage.outs):
+                repo.checkout(stage.addressing)
+                _note_agreement(root, stage)
+            elif any(out.exists and out.changed_checksum() for out in stage.outs):
+                raise FourfoldError(
+                    f"{stage.addressing} names data that isn't on this machine. Get it with "
+                    f"`dvc pull`, or keep what is here with `dvc commit {stage.addressing}`."
+                )
 
 
-def _is_newer_than_its_pointer(stage: Any) -> bool:
-    """Whether the data changed last, rather than its `.dvc` file as after `git pull`."""
-    tops = [Path(out.fs_path) for out in stage.outs if out.exists]
-    pointer = Path(stage.path).stat().st_ctime_ns
-    return any(path.stat().st_ctime_ns > pointer for top in tops for path in (top, *top.rglob("*")))
+def _is_edited(root: Path, repo: Any, stage: Any) -> bool:
+    """Whether data differs from its pointer by an edit here, and not by a pointer from git."""
+    differing = [out for out in stage.outs if out.exists and out.changed_checksum()]
+    if not differing:
+        return False
+    if _agreements(root).get(stage.addressing) != _pointer_stamp(stage):
+        if all(_is_cached(out) for out in differing):
+            return False  # an earlier version, which loses nothing by being replaced
+        is_input = repo.index.graph.in_degree(stage)
+        if is_input and any(out.changed_cache() for out in differing):
+            raise FourfoldError(
+                f"{differing[0]} was changed here, and {stage.addressing} names other new data. "
+                f"Keep yours with `dvc add {differing[0]}`, or move it away and run `dvc pull`."
+            )
+    say(f"Keeping {differing[0]}, which has changed here.")
+    return True
+
+
+def _is_cached(out: Any) -> bool:
+    """Whether DVC's cache holds all that is at this path now."""
+    try:
+        check(out.cache, load(out.cache, out.get_hash()))
+    except (FileNotFoundError, ObjectFormatError):
+        return False
+    return True
+
+
+def _agreements_file(root: Path) -> Path:
+    return local_state(root) / "pointers.json"
+
+
+def _agreements(root: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return read_json(_agreements_file(root))
+    return {}
+
+
+def _pointer_stamp(stage: Any) -> list[Any]:
+    """With the time, since git may take a pointer away and bring the same one back."""
+    return [Path(stage.path).stat().st_mtime_ns, *(out.hash_info.value for out in stage.outs)]
+
+
+def _note_agreement(root: Path, stage: Any) -> None:
+    """While this pointer stays, a difference is an edit, even one back to an earlier version."""
+    known = _agreements(root)
+    if known.get(stage.addressing) != (stamp := _pointer_stamp(stage)):
+        write_json(_agreements_file(root), known | {stage.addressing: stamp})
 
 
 def push(root: Path) -> None:

@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import FourfoldError
+from .sources import is_left_out
 
 
 def files_with_images(table: Path, images: list[Path]) -> dict[Path, Path]:
@@ -28,16 +30,18 @@ def files_of(path: Path) -> dict[Path, Path]:
         seen.add(real)
         subfolders[:] = [] if is_loop else [name for name in subfolders if name[0] != "."]
         for file in [] if is_loop else [Path(folder, name) for name in names if name[0] != "."]:
-            if file.is_file() and file.suffix != ".dvc":
+            if file.is_file() and file.suffix != ".dvc" and not is_left_out(file):
                 files[file.relative_to(path)] = file
     return files
 
 
-def bring_in(files: dict[Path, Path], folder: Path, names: list[str]) -> Path:
-    """Copy files into `folder` under the first of `names` that is free, or already holds them."""
+def bring_in(
+    files: dict[Path, Path], folder: Path, names: list[str], is_fit: Callable[[Path], bool]
+) -> Path:
+    """Copy files into `folder` under the first name that is free, or holds them and `is_fit`."""
     # DVC reads ${...} in a path as a variable, and git reads some marks as patterns.
     for target in [folder / re.sub(r"[$\\*?\[\]#!]|^[.\s]", "_", name) for name in names]:
-        if target.exists() and _holds(target, files):
+        if target.exists() and _holds(target, files) and is_fit(target):
             return target
         if not target.exists() and not Path(f"{target}.dvc").exists():
             _copy(files, target)

@@ -12,7 +12,7 @@ import tempfile
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -29,6 +29,7 @@ _SAMPLE_BYTES = 1 << 17
 _NUMBER_CELLS = re.compile(rb"[,;\t][0-9.,;\t-]{1,999}(?=[,;\t])")
 # Western European files are far more common than their look-alikes, which must fit twice as well.
 _PRIOR_ODDS = {"cp1250": 0.5, "cp1257": 0.5}
+_left_out: set[str] = set()  # not a context variable, since threads read images
 
 Steps = tuple[str, ...]
 
@@ -82,6 +83,8 @@ class Source:
             raise FourfoldError(f"{self.name} can't be read: {reason}.") from None
 
     def _open_stored(self) -> IO[bytes]:
+        if is_left_out(self.path):
+            raise OSError("DVC ignores it")
         try:
             return self.archive.open(self.member) if self.archive else self.path.open("rb")
         except RuntimeError as error:  # a password, or a method that zipfile lacks
@@ -182,7 +185,25 @@ def list_sources(path: Path) -> list[Source]:
     return sorted(found, key=lambda source: source.name)
 
 
-def _is_litter(name: str) -> bool:
+@contextmanager
+def leaving_out(paths: Iterable[Path]) -> Iterator[None]:
+    """Meanwhile, these files and folders are neither listed nor opened."""
+    added = set(map(os.path.abspath, paths)) - _left_out
+    _left_out.update(added)
+    try:
+        yield
+    finally:
+        _left_out.difference_update(added)
+
+
+def is_left_out(path: Path) -> bool:
+    if not _left_out:
+        return False
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 (links must stay as they are)
+    return not _left_out.isdisjoint(map(str, (whole, *whole.parents)))
+
+
+def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _LITTER or name.endswith(".dvc")
 
 
@@ -193,11 +214,13 @@ def _readable(name: str) -> str:
 
 def _walk(folder: Path, prefix: str, above: set[Path]) -> Iterator[Source]:
     try:
-        entries = [entry for entry in os.scandir(folder) if not _is_litter(entry.name)]
+        entries = [entry for entry in os.scandir(folder) if not is_litter(entry.name)]
     except OSError as error:
         raise FourfoldError(f"The folder '{folder}' can't be read: {error.strerror}.") from None
     for entry in entries:
         name, path = prefix + _readable(entry.name), folder / entry.name
+        if is_left_out(path):
+            continue
         if not entry.is_dir():
             if entry.is_file() or entry.is_symlink():
                 yield Source(name, path)
@@ -214,7 +237,7 @@ def _members(path: Path) -> list[Source]:
     return [
         Source(unicodedata.normalize("NFC", name), path, archive, member)
         for member, name in names.items()
-        if not name.endswith("/") and not any(map(_is_litter, name.split("/")))
+        if not name.endswith("/") and not any(map(is_litter, name.split("/")))
     ]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fourfold.cli.init import create_project
 from fourfold.cli.main import main
-from fourfold.tasks.git import git
+from fourfold.tasks.git import commit, git
 from PIL import Image
 from ruamel.yaml import YAML
 
@@ -97,6 +97,52 @@ def test_a_table_named_without_its_images_leads_to_a_versioned_folder(bench, roo
         assert main(["stage", "ingest", "pets"]) == status
     assert "Set it to 'data/raw/pets'" in capsys.readouterr().err
     assert [name for name in files_for_git(root) if "pets" in name] == ["data/raw/pets.dvc"]
+
+
+def write_scans(table, folder):
+    """A table that names all but one of the images in a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(21):
+        Image.new("RGB", (4, 4), (index, 0, 0)).save(folder / f"{index}.png")
+    table.write_text("file,y\n" + "".join(f"{folder}/{i}.png,{i % 2}\n" for i in range(20)))
+
+
+def data_for_git(root):
+    return [name for name in files_for_git(root) if name.endswith((".csv", ".png"))]
+
+
+@pytest.mark.parametrize("is_staged", [False, True])
+@pytest.mark.parametrize("images", ["scans", ".", "work/scans [1]"])
+def test_the_originals_of_a_copy_stay_out_of_git(root, images, is_staged):
+    write_scans(root / "labels.csv", root / images)
+    (root / "work").mkdir(exist_ok=True)
+    (root / "work" / "mine.py").touch()
+    if is_staged:
+        files_for_git(root)
+    assert add("scans", "labels.csv", "--target", "y") == 0
+    assert data_for_git(root) == []
+    assert {"work/mine.py", "data/raw/scans.dvc"} <= set(files_for_git(root))
+    assert len(list((root / images).glob("*.png"))) == 21
+
+
+@pytest.mark.parametrize("state", ["staged", "beside a committed file"])
+def test_a_folder_that_git_has_touched_goes_to_dvc(root, state):
+    write_scans(root / "mine" / "labels.csv", root / "mine")
+    if state == "staged":
+        files_for_git(root)
+    else:
+        (root / "mine" / "README.md").touch()
+        commit(root, "Describe the data", ["mine/README.md"])
+    assert add("scans", "mine", "--target", "y") == 0
+    assert data_for_git(root) == []
+    assert f"{load_params(root).pipelines['scans'].data.path}.dvc" in files_for_git(root)
+
+
+def test_data_that_was_committed_stays_in_git(bench, root):
+    shutil.copy(bench.write(TABLE), root / "rows.csv")
+    commit(root, "Add the data", ["rows.csv"])
+    assert add("rows", "rows.csv", "--target", "Left") == 0
+    assert data_for_git(root) == ["rows.csv"]
 
 
 @pytest.mark.parametrize(

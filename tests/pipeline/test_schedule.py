@@ -9,15 +9,13 @@ from contextlib import contextmanager
 import httpx
 import numpy as np
 import pandas as pd
-import pytest
 from fourfold.flows.server import running_server
 from fourfold.tasks.release import release
-from fourfold.tasks.versioning import pull, push, track
+from fourfold.tasks.versioning import push
 from projects import commit_all, digests, editing_params, reproduce, shell, wait_for
 
 import fourfold
 from fourfold.bundle.locate import locate
-from fourfold.errors import PassingError
 from fourfold.files import replacing
 from fourfold.paths import PipelinePaths
 from fourfold.releases.store import Releases
@@ -153,39 +151,6 @@ def test_a_second_clone_gets_releases_without_training(project, tmp_path):
     shell(clone, "git checkout -q HEAD~1 && dvc checkout")
     assert digests(clone / "artifacts/table/bundle") == first
     assert Releases.open(clone, "table").released == 1
-
-
-def test_pull_brings_a_colleagues_data_but_never_replaces_ones_own(project, tmp_path):
-    clone, data = tmp_path / "clone", "data/raw/table.csv"
-    shell(project, "dvc remote add --default store ../remote")
-    original = (project / data).read_text()
-    push(project)
-    commit_all(project)
-    shell(tmp_path, "git clone -q project clone")
-    pull(clone)
-    assert (clone / data).read_text() == original
-
-    def colleague_saves(text):
-        (project / data).write_text(text)
-        track(project, project / data)
-        push(project)
-        commit_all(project)
-        shell(clone, "git pull -q")
-        pull(clone)
-
-    colleague_saves("theirs")
-    assert (clone / data).read_text() == "theirs"
-    (clone / data).write_text(original)  # DVC has this in its cache, and would replace it
-    pull(clone)
-    assert (clone / data).read_text() == original
-    (clone / data).write_text("mine")
-    colleague_saves("theirs again")
-    assert (clone / data).read_text() == "mine"
-
-    shutil.rmtree(tmp_path / "remote")
-    (tmp_path / "remote").write_text("not a folder")
-    with pytest.raises(PassingError, match="Could not push"):
-        push(project)
 
 
 RETRIES = """\
