@@ -18,7 +18,6 @@ from .monitoring import Monitor
 from .refusal import Refusal, refuse
 
 _POLL_SECONDS = 0.5
-_UNHEALTHY = "The released model can't answer. It may need `dvc checkout` or `dvc pull`."
 _ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metrics"})
 
 
@@ -28,7 +27,6 @@ class Service:
     def __init__(self, predictor: Predictor, *, token: str | None = None) -> None:
         self._token = token
         self._monitor = Monitor()
-        self._fault: str | None = None  # why the released model is not the loaded one
         self.switch(predictor)
 
     def switch(self, predictor: Predictor) -> None:
@@ -37,17 +35,18 @@ class Service:
         self._monitor.model.info({"name": self.manifest.name, "id": self.manifest.id})
 
     def follow(self, root: Path, name: str, stop: threading.Event) -> None:
-        """Answer with a pipeline's released model or not at all, until told to stop."""
+        """Switch to whichever model is released, until told to stop."""
+        complaint = ""
         while not stop.wait(_POLL_SECONDS):
             try:
                 self._catch_up(root, name)
-                self._fault = None
+                complaint = ""
             except (FourfoldError, OSError) as error:
                 self._monitor.switches.labels("failed").inc()
-                fault = f"The released model can't answer. {error}"
-                if fault != self._fault:
-                    logging.getLogger("fourfold").warning(fault)
-                self._fault = fault
+                if str(error) != complaint:
+                    message = f"Still serving model {self.manifest.id}. {error}"
+                    logging.getLogger("fourfold").warning(message)
+                complaint = str(error)
 
     def _catch_up(self, root: Path, name: str) -> None:
         loaded = None
@@ -79,8 +78,6 @@ class Service:
             # Load balancers probe health with no token, and by any name.
             if route != "/health":
                 check_request(Headers(scope=scope), self._token)
-            if (fault := self._fault) and route != "/metrics":
-                raise Refusal(503, _UNHEALTHY if route == "/health" else fault)
             await self._api(scope, receive, send_noting_status)
         except Refusal as refusal:
             await refuse(refusal)(scope, receive, send_noting_status)

@@ -258,7 +258,7 @@ def test_a_switch_of_release_drops_no_request(bundles, tmp_path):
     assert set(answers) == {(first, "yes"), (second, "no")} <= set(expected.items())
 
 
-def test_the_server_never_answers_with_a_model_that_git_no_longer_names(bundles, tmp_path):
+def test_the_server_follows_another_model_under_the_same_number(bundles, tmp_path):
     (tmp_path / "params.yaml").touch()
     models = {name: fourfold.load(bundles[name]).manifest.id for name in ("table", "values")}
     home = write_old_index(tmp_path, [models["table"]], [1])
@@ -273,13 +273,10 @@ def test_the_server_never_answers_with_a_model_that_git_no_longer_names(bundles,
 
         assert ask().json()["model"]["id"] == models["table"]
         write_old_index(tmp_path, [models["values"]], [1])  # as `git checkout` does
-        wait_until(lambda: ask().status_code == 503)
-        assert "dvc checkout" in ask().json()["detail"]
-        assert client.get("/health").status_code == 503
-        assert "failed" in client.get("/metrics").text
+        wait_until(lambda: "failed" in client.get("/metrics").text)
+        assert ask().json()["model"]["id"] == models["table"]  # until the other is pulled
         shutil.copytree(bundles["values"], home / "1/bundle", dirs_exist_ok=True)
-        wait_until(lambda: ask().status_code == 200)
-        assert ask().json()["model"]["id"] == models["values"]
+        wait_until(lambda: ask().json()["model"]["id"] == models["values"])
 
 
 def test_clients_at_once_each_get_their_own_answer(server, model):

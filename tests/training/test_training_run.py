@@ -68,7 +68,7 @@ def test_a_batch_that_overflows_spoils_nothing(size, clip_norm, tmp_path):
 def test_a_recurrence_that_explodes_on_long_texts_still_trains(tmp_path):
     layout, examples = made("rnn", rows=320, length=6)
     tokens = np.pad(examples.inputs["tokens"], ((0, 0), (0, 194)))
-    tokens[0] = 7
+    tokens[:8] = np.arange(5, 13)[:, None]
     model = {"kind": "rnn", "units": 5, "embedding": 4, "activation": "relu"}
     fit = fit_for(model, {"epochs": 3}, layout, Examples({"tokens": tokens}, examples.targets))
     for weight in fit.network.model.weights:
