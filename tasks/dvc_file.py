@@ -25,7 +25,7 @@ Edit = tuple[range, list[str]]
 def update_dvc_file(root: Path) -> list[str]:
     """Returns the stages that were altered or removed. A DVC that is running has their old form."""
     path = (root / "dvc.yaml").resolve()
-    if not path.exists() or (text := path.read_text(encoding="utf-8-sig")) == dvc_yaml():
+    if not path.exists() or (text := path.read_text("utf-8-sig", "surrogateescape")) == dvc_yaml():
         return []
     new_text, altered = updated(text, dvc_yaml())
     if new_text != text:
@@ -100,7 +100,7 @@ def _plain(value: Any) -> Any:
 
 
 def _body(stage: Any) -> Any:
-    return stage.get("do", stage)
+    return stage["do"] if isinstance(stage.get("do"), dict) else stage
 
 
 def _is_ours(name: str, stage: Any) -> bool:
@@ -125,9 +125,13 @@ def _merged(name: str, present: Any, wanted: Any) -> Any:
         if key not in _LISTS:
             new.setdefault(key, value)
             continue
-        for entry in value or []:
+        entries = value if isinstance(value, list) else [value] if value else []
+        for entry in entries:
             if _path(entry) not in listed and not _PER_PIPELINE.search(_path(entry)):
                 new.setdefault(key, []).append(entry)
+        merged = _plain(new.get(key, []))
+        if len(merged) == len(entries) and all(entry in entries for entry in merged):
+            new[key] = entries  # another order is no reason to rewrite the stage
     return wanted
 
 

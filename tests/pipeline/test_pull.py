@@ -81,3 +81,13 @@ def test_a_remote_that_fails_is_tried_again(tmp_path):
     (tmp_path / "store").write_text("not a folder")
     with pytest.raises(PassingError, match="Could not push"):
         push(team.mine)
+
+
+def test_without_a_remote_a_new_pointer_is_not_undone(tmp_path):
+    team = Team(tmp_path, FILE)
+    team.they_save("second")
+    shell(team.mine, "dvc config --unset core.remote")
+    with pytest.raises(FourfoldError, match="names data that isn't on this machine"):
+        pull(team.mine)
+    shell(team.mine, "dvc fetch --remote store")
+    assert team.pulled() == "second"

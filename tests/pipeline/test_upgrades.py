@@ -100,7 +100,8 @@ def test_steps_change_and_the_users_lines_stay():
         each["stages"]["train"]["do"]["deps"].sort()
     assert found == wanted | {"plots": ["a.csv"]}
     assert list(found["stages"]) == list(wanted["stages"])
-    assert updated(text, newer) == (text, [])
+    for current in (text, with_additions(newer)):
+        assert updated(current, newer) == (current, [])
 
 
 @pytest.mark.parametrize(
