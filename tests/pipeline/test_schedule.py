@@ -92,7 +92,8 @@ def test_a_schedule_releases_holds_back_and_releases_again(tmp_path):
         gate_says("Nothing new to release")
 
         spoiled = rows(1000)
-        deliver(root, spoiled.assign(label=np.random.default_rng(1).permutation(spoiled["label"])))
+        shuffled = np.random.default_rng(1).permutation(spoiled["label"].tolist())
+        deliver(root, spoiled.assign(label=shuffled))
         gate_says("Held back")
         assert Releases.open(root, "risk").released == 1
 
