@@ -22,12 +22,10 @@ def retrain_flow(root: str, name: str) -> None:
     project = Path(root).resolve()
     mark_run(project)
     with log_to_prefect(), project_lock(project):
-        is_shared = has_remote(project)
-        if is_shared:
-            as_task("pull", partial(pull, project))
+        as_task("pull", partial(pull, project))
         build(project, [name])
         as_task(f"release@{name}", partial(_gate, PipelinePaths(project, name)))
-        if is_shared:
+        if has_remote(project):
             as_task("push", partial(push, project))
 
 

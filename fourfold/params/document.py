@@ -40,7 +40,7 @@ class Document:
                 "has. Type the line's spaces again."
             )
         try:
-            values = YAML(typ="safe").load(self.text)
+            values = YAML(typ="safe", pure=True).load(self.text)
         except MarkedYAMLError as error:
             raise FourfoldError(self._syntax_problem(error)) from None
         except RecursionError:
@@ -60,7 +60,7 @@ class Document:
 
     def line(self, keys: Sequence[str | int]) -> int:
         """The line of the deepest of these nested keys that is written down."""
-        node, line = YAML(typ="safe").compose(self.text), 0
+        node, line = YAML(typ="safe", pure=True).compose(self.text), 0
         for key in keys:
             entries = node.value if isinstance(node, MappingNode) else []
             for name, value in entries:

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data.sources import _is_litter
+from ..data.sources import is_litter
 from ..errors import FourfoldError
 from ..files import digest, read_json, write_json
 
@@ -88,7 +88,7 @@ class Inbox:
         for path in (top := self.inputs.resolve()).rglob("*"):
             name = path.relative_to(top)
             skipped = any(
-                _is_litter(part) or part.lower().endswith(_UNFINISHED) for part in name.parts
+                is_litter(part) or part.lower().endswith(_UNFINISHED) for part in name.parts
             )
             if path.is_file() and not skipped and not path.is_relative_to(outputs):
                 found.add((name.as_posix(), (stat := path.stat()).st_size, stat.st_mtime_ns))
