@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.paths import PipelinePaths
 
 FOURFOLD = [sys.executable, "-m", "fourfold.cli.main"]
 

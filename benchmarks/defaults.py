@@ -2,7 +2,7 @@
 
 import argparse
 
-from fourfold.files import read_json
+from fourfold.core.disk import read_json
 
 from .commands import editing, example_project, print_row, run
 

@@ -13,21 +13,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from fourfold.tasks.baselines import baselines
-from fourfold.tasks.runner import run_stage
+from fourfold.tasks.machinery.runner import run_stage
 from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from fourfold.baselines.stored import open_baselines
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.datasets import write_dataset
-from fourfold.evaluation.decision import Decision
-from fourfold.evaluation.metrics import CLASS_METRICS, Answers, score, score_samples
-from fourfold.evaluation.resampling import RESAMPLES, Samples, interval
-from fourfold.paths import PipelinePaths
+from fourfold.evaluation.baselines.stored import open_baselines
+from fourfold.targets.class_scores import CLASS_METRICS, Answers, score, score_samples
+from fourfold.targets.decision import Decision
+from fourfold.targets.resampling import RESAMPLES, Samples, interval
 
 _IDENTIFIERS = ["RowNumber", "CustomerId", "Surname"]
 _PIPELINES: dict[str, dict[str, Any]] = {

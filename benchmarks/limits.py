@@ -19,7 +19,7 @@ import openpyxl
 import psutil
 from PIL import Image
 
-from fourfold.data import limits
+from fourfold.files import limits
 from fourfold.params import document
 from fourfold.serving import limits as requests
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from fourfold.tasks.build import build
 
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.encoder import Encoder
-from fourfold.examples import Examples
-from fourfold.paths import PipelinePaths
+from fourfold.data.examples import Examples
 
 _ENOUGH_SECONDS = 45
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fourfold.files import read_json
+from fourfold.core.disk import read_json
 
 from .commands import Finished, editing, example_project, print_row, run, run_module, share_split
 

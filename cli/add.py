@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from fourfold.errors import FourfoldError, SettingError
+from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.params.model import KINDS
 
 _LISTS = ("text", "drop", "keep")
@@ -42,9 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fourfold.paths import find_root
+    from fourfold.core.paths import find_root
 
-    from ..tasks.add import add_pipeline
+    from ..tasks.commands.add import add_pipeline
 
     try:
         add_pipeline(find_root(), arguments.name, _settings(arguments), arguments.model)

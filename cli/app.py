@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
-from fourfold.bundle.locate import MODEL_HELP, locate
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
+from fourfold.releases.locate import MODEL_HELP, locate
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> None:
             "The page needs Streamlit, which Fourfold's `app` extra brings. "
             "Install it with `pip install streamlit`."
         )
-    from fourfold.bundle.predictor import load
+    from fourfold.releases.locate import load
     from fourfold.serving.page.launch import launch
 
     bundle = locate(arguments.model)

@@ -4,10 +4,10 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fourfold.console import say
-from fourfold.errors import FourfoldError
-from fourfold.files import add_lines, write_json, write_text
-from fourfold.paths import PARAMS
+from fourfold.core.console import say
+from fourfold.core.disk import add_lines, write_json, write_text
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PARAMS
 
 from ..tasks.graph import PIN, dvc_yaml
 
@@ -69,9 +69,9 @@ def example_params(example: str) -> str:
 def create_project(folder: Path, example: str) -> None:
     from fourfold.params.schema import SCHEMA_FILE, params_schema
 
-    from ..tasks.fingerprint import refresh_pin
-    from ..tasks.git import commit, is_ignored
-    from ..tasks.versioning import initialise
+    from ..tasks.machinery.fingerprint import refresh_pin
+    from ..tasks.machinery.git import commit, is_ignored
+    from ..tasks.machinery.versioning import initialise
 
     root = folder.expanduser().resolve()
     if root.is_file():
@@ -103,7 +103,7 @@ def create_project(folder: Path, example: str) -> None:
 
 
 def _enter_repository(root: Path) -> None:
-    from ..tasks.git import git, is_ignored, require_unlocked, work_tree
+    from ..tasks.machinery.git import git, is_ignored, require_unlocked, work_tree
 
     top = work_tree(root)
     if top and top != root and is_ignored(root, ".dvc/config"):

@@ -9,7 +9,7 @@ import shutil
 import sys
 from importlib import import_module
 
-from fourfold.errors import FourfoldError, suggestion
+from fourfold.core.errors import FourfoldError, suggestion
 
 # command: (module, help). A module that holds several commands suffixes their functions.
 COMMANDS = {

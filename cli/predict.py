@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fourfold.bundle.locate import MODEL_HELP, locate
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.releases.locate import MODEL_HELP, locate
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,20 +35,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fourfold.bundle.batch import predict_file
-    from fourfold.bundle.predictor import load
+    from fourfold.model.batch import predict_file
+    from fourfold.releases.locate import load
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
-    predictor = load(locate(arguments.model))
+    model = load(locate(arguments.model))
     source, target, explain = arguments.input, arguments.output, arguments.explain
     if target is not None:
-        summary = predict_file(predictor, source, target, explain=explain)
+        summary = predict_file(model, source, target, explain=explain)
         say(f"Wrote {summary.rows:,} prediction(s) to {target}.")
     else:
         logging.getLogger("fourfold").handlers = [logging.StreamHandler(sys.stderr)]
         with TemporaryDirectory() as scratch:
             target = Path(scratch, "predictions.csv")
-            summary = predict_file(predictor, source, target, explain=explain)
+            summary = predict_file(model, source, target, explain=explain)
             with target.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
             sys.stdout.flush()

@@ -2,13 +2,13 @@
 
 import argparse
 
+from fourfold.core.paths import PipelinePaths, find_root
 from fourfold.params.loading import chosen_pipelines, load_params
-from fourfold.paths import PipelinePaths, find_root
 from fourfold.releases.listing import releases_text
 from fourfold.releases.store import Releases
 
-from ..tasks.lock import project_lock
-from ..tasks.rollback import rollback
+from ..tasks.commands.rollback import rollback
+from ..tasks.machinery.lock import project_lock
 
 
 def add_releases_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_promote_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_promote(arguments: argparse.Namespace) -> int:
-    from ..tasks.release import release
+    from ..tasks.commands.release import release
 
     root = find_root()
     chosen_pipelines(load_params(root), [arguments.name])

@@ -5,9 +5,9 @@ import os
 import sys
 import webbrowser
 
+from fourfold.core.paths import PipelinePaths, find_root
 from fourfold.evaluation.results import summary_text
 from fourfold.params.loading import chosen_pipelines, load_params
-from fourfold.paths import PipelinePaths, find_root
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import os
 from argparse import ArgumentParser, Namespace
 from importlib import import_module
 
-from fourfold.console import say
-from fourfold.paths import find_root
+from fourfold.core.console import say
+from fourfold.core.paths import find_root
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,9 +20,9 @@ def run(arguments: Namespace) -> None:
     root = find_root()
     names = chosen_pipelines(load_params(root), arguments.pipelines)
 
-    from ..tasks.lock import project_lock
-    from ..tasks.runner import closing_table
-    from ..tasks.versioning import stale_stages
+    from ..tasks.machinery.lock import project_lock
+    from ..tasks.machinery.runner import closing_table
+    from ..tasks.machinery.versioning import stale_stages
 
     with project_lock(root):
         # With nothing to do and no server to tell, starting one would only cost seconds.

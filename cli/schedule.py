@@ -8,11 +8,11 @@ from pathlib import Path
 
 from zc.lockfile import LockError, LockFile
 
-from fourfold.console import say
-from fourfold.errors import FourfoldError
+from fourfold.core.console import say
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PARAMS, PipelinePaths, find_root, local_state
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.schedules import Schedule
-from fourfold.paths import PARAMS, PipelinePaths, find_root, local_state
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def _serve(root: Path, schedules: dict[str, Schedule], port: int) -> None:
     )
     from ..flows.api import prefect_api
     from ..flows.clocks import check_clocks
-    from ..tasks.score import prepare_inbox
+    from ..tasks.commands.score import prepare_inbox
 
     check_clocks(root, schedules)
     for schedule in schedules.values():

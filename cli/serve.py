@@ -5,9 +5,9 @@ import threading
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fourfold.bundle.locate import MODEL_HELP, locate
-from fourfold.console import say
-from fourfold.paths import find_root
+from fourfold.core.console import say
+from fourfold.core.paths import find_root
+from fourfold.releases.locate import MODEL_HELP, locate
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import uvicorn
 
-    from fourfold.bundle.predictor import load
+    from fourfold.releases.locate import load
     from fourfold.serving.access import TOKEN_VARIABLE, check_exposure, listen
     from fourfold.serving.service import Service
 

@@ -6,11 +6,11 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from fourfold.errors import FourfoldError, listing, suggestion
-from fourfold.paths import find_root
+from fourfold.core.errors import FourfoldError, listing, suggestion
+from fourfold.core.paths import find_root
 
-from ..tasks.dvc_file import update_dvc_file
 from ..tasks.graph import RESULTS, STEPS, VERSIONS
+from ..tasks.machinery.dvc_file import update_dvc_file
 from .run import hide_prefect_console
 
 _STEPS = (VERSIONS, "fetch", "configure", *STEPS, RESULTS)
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
 
         record_stage(root, arguments.step, arguments.name)
         return
-    from ..tasks.runner import run_stage
+    from ..tasks.machinery.runner import run_stage
 
     run_stage(root, arguments.step, arguments.name)
     if "DVC_STAGE" in os.environ:

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from fourfold.console import say
-from fourfold.errors import listing
-from fourfold.paths import PipelinePaths, find_root
+from fourfold.core.console import say
+from fourfold.core.errors import listing
+from fourfold.core.paths import PipelinePaths, find_root
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from fourfold.params.loading import chosen_pipelines, load_params
 
-    from ..tasks.lock import project_lock
-    from ..tasks.verify import verify
+    from ..tasks.commands.verify import verify
+    from ..tasks.machinery.lock import project_lock
 
     root = find_root()
     params = load_params(root)

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 from prefect.settings import get_current_settings, temporary_settings
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 from .proxy import bypass_proxy_if_local
 from .server import Server, running_server, started_server

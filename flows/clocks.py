@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 from prefect import schedules as prefect
 from prefect.server.schemas.schedules import CronSchedule
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PARAMS
 from fourfold.params.document import Document
 from fourfold.params.schedules import CRON_EXAMPLE, Schedule
-from fourfold.paths import PARAMS
 
 # Intervals count from a fixed midnight, so that a restart neither skips a run nor shifts them.
 _MONDAY = datetime(2024, 1, 1)

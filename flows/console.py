@@ -3,7 +3,7 @@
 import logging
 from typing import Any, TextIO
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 SAID = "said_by_fourfold"
 

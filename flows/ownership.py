@@ -15,10 +15,10 @@ from prefect.client.schemas import filters
 from prefect.client.schemas.responses import DeploymentResponse
 from ruamel.yaml import YAML
 
-from fourfold.console import say
-from fourfold.files import write_text
+from fourfold.core.console import say
+from fourfold.core.disk import write_text
+from fourfold.core.paths import find_root, local_state
 from fourfold.params.loading import load_params
-from fourfold.paths import find_root, local_state
 
 from .runs import UNDER_WAY, end_killed_runs
 

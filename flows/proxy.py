@@ -7,7 +7,7 @@ from urllib.request import getproxies
 
 import httpx
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 
 def _is_local(host: str) -> bool:

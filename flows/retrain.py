@@ -5,11 +5,11 @@ from pathlib import Path
 
 from prefect import flow
 
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
 
-from ..tasks.lock import project_lock
-from ..tasks.release import release
-from ..tasks.versioning import has_remote, pull, push
+from ..tasks.commands.release import release
+from ..tasks.machinery.lock import project_lock
+from ..tasks.machinery.versioning import has_remote, pull, push
 from .logs import log_to_prefect
 from .runs import mark_run
 from .steps import as_task, publish

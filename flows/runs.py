@@ -14,8 +14,8 @@ from prefect.runtime import flow_run
 from prefect.states import Crashed
 from zc.lockfile import LockError, LockFile
 
-from fourfold.files import replacing
-from fourfold.paths import local_state
+from fourfold.core.disk import replacing
+from fourfold.core.paths import local_state
 
 UNDER_WAY = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 

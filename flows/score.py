@@ -10,15 +10,22 @@ from pathlib import Path
 
 from prefect import flow
 
-from fourfold.console import say
-from fourfold.errors import FourfoldError
+from fourfold.core.console import say
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.params.loading import dask_scheduler
-from fourfold.paths import PipelinePaths
 from fourfold.releases.arrivals import Inbox
 from fourfold.releases.scoring import Scored, score_parcel
 
-from ..tasks.cluster import dask_client
-from ..tasks.score import Batch, Elsewhere, drift_markdown, new_batches, open_inbox, score
+from ..tasks.commands.score import (
+    Delivery,
+    Elsewhere,
+    drift_markdown,
+    new_batches,
+    open_inbox,
+    score,
+)
+from ..tasks.machinery.cluster import dask_client
 from .logs import log_to_prefect
 from .retrain import retrain_flow
 from .runs import mark_run
@@ -50,7 +57,7 @@ def score_flow(
 
 
 def _score_all(
-    paths: PipelinePaths, inbox: Inbox, batches: list[Batch]
+    paths: PipelinePaths, inbox: Inbox, batches: list[Delivery]
 ) -> tuple[dict[str, Scored], list[str]]:
     results, failures = {}, []
     with (
@@ -58,7 +65,7 @@ def _score_all(
         ThreadPoolExecutor(count) as pool,
     ):
 
-        def start(batch: Batch) -> tuple[Batch, Future[Scored]]:
+        def start(batch: Delivery) -> tuple[Delivery, Future[Scored]]:
             work = partial(score, inbox, batch, elsewhere)
             return batch, pool.submit(copy_context().run, as_task, f"score@{batch.title}", work)
 

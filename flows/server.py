@@ -18,10 +18,10 @@ from pathlib import Path
 
 import httpx
 
-from fourfold.console import say
-from fourfold.errors import FourfoldError
-from fourfold.files import read_json, write_json
-from fourfold.paths import local_state
+from fourfold.core.console import say
+from fourfold.core.disk import read_json, write_json
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import local_state
 
 from .proxy import bypass_proxy_if_local
 

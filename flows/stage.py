@@ -5,9 +5,9 @@ from pathlib import Path
 import httpx
 from prefect import flow
 
-from fourfold.console import say
+from fourfold.core.console import say
 
-from ..tasks.runner import run_stage
+from ..tasks.machinery.runner import run_stage
 from .api import unreachable
 from .logs import log_to_prefect
 from .runs import mark_run

@@ -11,11 +11,11 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
-from fourfold.console import say
-from fourfold.errors import PassingError
+from fourfold.core.console import say
+from fourfold.core.errors import PassingError
 
-from ..tasks.runner import run_stage
-from ..tasks.versioning import Stage
+from ..tasks.machinery.runner import run_stage
+from ..tasks.machinery.versioning import Stage
 
 T = TypeVar("T")
 

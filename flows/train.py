@@ -4,15 +4,15 @@ from pathlib import Path
 
 from prefect import flow
 
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.paths import PipelinePaths
 from fourfold.evaluation.results import summary_markdown
 from fourfold.params.loading import chosen_pipelines, load_params
-from fourfold.paths import PipelinePaths
 
 from ..tasks.graph import RESULTS
-from ..tasks.lock import project_lock
-from ..tasks.runner import closing_table
-from ..tasks.versioning import stages_of
+from ..tasks.machinery.lock import project_lock
+from ..tasks.machinery.runner import closing_table
+from ..tasks.machinery.versioning import stages_of
 from .logs import log_to_prefect
 from .runs import mark_run
 from .steps import publish, reproduce

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .bundle.predictor import load
-    from .errors import FourfoldError
+    from .core.errors import FourfoldError
     from .estimators import Classifier, Regressor
+    from .releases.locate import load
 
 __all__ = ["Classifier", "FourfoldError", "Regressor", "load"]
 
 # Imported on first use, so that no command pays for a library that it doesn't call.
 _HOMES = {
     "Classifier": ".estimators",
-    "FourfoldError": ".errors",
+    "FourfoldError": ".core.errors",
     "Regressor": ".estimators",
-    "load": ".bundle.predictor",
+    "load": ".releases.locate",
 }
 
 

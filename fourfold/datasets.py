@@ -12,8 +12,8 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from .errors import FourfoldError, PassingError
-from .files import replacing
+from .core.disk import replacing
+from .core.errors import FourfoldError, PassingError
 
 MIRROR = "FOURFOLD_DATA_MIRROR"
 

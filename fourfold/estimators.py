@@ -1,26 +1,36 @@
 """scikit-learn estimators over Fourfold's dense networks and its training loop."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .errors import FourfoldError
-from .examples import Examples
-from .layout import Layout, Task
+from .core.errors import FourfoldError
+from .data.dataset import Dataset
+from .data.encoder import Encoder
+from .data.examples import Inputs
+from .data.rows import Rows
+from .data.splitting import split_rows
+from .features.column import Column
+from .files.places import Places
+from .model.model import Model
+from .params.encode import EncodePlan, EncodeSettings
 from .params.model import AnnSettings, WideDeepSettings
+from .params.split import SplitSettings
 from .params.train import TrainSettings
+from .targets.amount import Amount
+from .targets.classes import ManyClasses, TwoClasses
+from .targets.target import Target
 from .training.runtime import load_tensorflow
 
 if TYPE_CHECKING:
     import keras
 
-_ROWS_AT_ONCE = 8192
 _FEWEST_VALIDATION_ROWS = 10
 
 
@@ -94,42 +104,51 @@ class _DenseEstimator(BaseEstimator):
             raise FourfoldError(f"{name} can't be {first['input']!r}: {first['msg']}") from None
         return model, train  # pyright: ignore[reportReturnType]
 
-    def _train(self, features: np.ndarray, targets: np.ndarray, task: Task, outputs: int) -> None:
+    def _train(self, matrix: np.ndarray, target: Target, truth: np.ndarray) -> None:
         model, train = self._settings()
         load_tensorflow()
-        from .networks.network import build_network, settle
+        from .networks.network import build_network
+        from .training.finishing import finish
         from .training.fit import Fit
         from .training.loop import train_epochs
         from .training.reuse import attached
 
-        self.scaler_ = StandardScaler().set_output(transform="default").fit(features)
-        examples = Examples({"features": self._scaled(features)}, targets)
-        layout = Layout(task, outputs, features=features.shape[1], numbers=features.shape[1])
-        model, train = settle(model, train, layout, len(examples))
-        held, validation = int(len(examples) * self.validation_fraction), None
-        if train.patience and held >= _FEWEST_VALIDATION_ROWS:
-            order = np.random.default_rng(train.seed).permutation(len(examples))
-            validation, examples = examples.take(order[:held]), examples.take(order[held:])
-
-        fit = Fit(build_network(model, train, layout, examples), examples, validation, [])
+        rows, numbers = _as_rows(matrix), np.arange(len(matrix))
+        columns = [Column(name, "number") for name in rows.columns]
+        places = Places([""], numbers * 0, numbers)
+        dataset = Dataset(columns, lambda: rows, [target], [truth], numbers.astype("u8"), places)
+        stops = model.is_tuned if train.patience is None else train.patience > 0
+        is_worth_it = stops and len(matrix) * self.validation_fraction >= _FEWEST_VALIDATION_ROWS
+        shares = {"test": 0, "validation": self.validation_fraction * is_worth_it}
+        split = split_rows(dataset, SplitSettings.model_construct(**shares, seed=train.seed))
+        plan = EncodePlan(settings=EncodeSettings(outliers="keep"))
+        encoder = Encoder.fit(dataset, split.train, plan)
+        examples, held = (
+            encoder.examples(dataset, each) for each in (split.train, split.validation)
+        )
+        fit = Fit(build_network(model, train, encoder.layout, examples), examples, held)
         with attached([fit]):
             for _ in train_epochs([fit]):
                 fit.require_finite()
-            fit.finish()
+            finish(fit)
         self.model_: keras.Model = fit.network.model
         self.history_ = fit.progress.history
+        self._whole = Model(encoder, [(partial(_keras_outputs, self.model_), 1.0)])
 
-    def _scaled(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(self.scaler_.transform(features), np.float32)
-
-    def _outputs(self, data: Any) -> np.ndarray:
+    def _scores(self, data: Any) -> np.ndarray:
         check_is_fitted(self)
-        features = self._scaled(np.asarray(validate_data(self, data, reset=False)))
-        # Matrix kernels round a ragged edge differently, so that no row is left on one.
-        padded = np.pad(features, ((0, -len(features) % 64), (0, 0)))
-        parts = np.split(padded, range(_ROWS_AT_ONCE, len(padded), _ROWS_AT_ONCE))
-        outputs = [self.model_({"features": part}).numpy() for part in parts]
-        return np.concatenate(outputs)[: len(features)]
+        return self._whole.scores(_as_rows(np.asarray(validate_data(self, data, reset=False))))[0]
+
+
+def _as_rows(matrix: np.ndarray) -> Rows:
+    return Rows({f"x{place}": cells.astype(np.float64) for place, cells in enumerate(matrix.T)})
+
+
+def _keras_outputs(model: "keras.Model", inputs: Inputs) -> np.ndarray:
+    # Matrix kernels round a ragged edge differently, so that no row is left on one.
+    features = inputs["features"]
+    padded = np.pad(features, ((0, -len(features) % 64), (0, 0)))
+    return model({"features": padded}).numpy()[: len(features)]
 
 
 class Classifier(ClassifierMixin, _DenseEstimator):
@@ -138,16 +157,15 @@ class Classifier(ClassifierMixin, _DenseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         features, labels = map(np.asarray, validate_data(self, X, y))
         check_classification_targets(labels)
-        self.classes_, targets = np.unique(labels, return_inverse=True)
+        self.classes_, truth = np.unique(labels, return_inverse=True)
         if (count := len(self.classes_)) < 2:
             raise FourfoldError("y has only one class, and a classifier needs two or more.")
-        task, outputs = ("binary", 1) if count == 2 else ("multiclass", count)
-        self._train(features, targets.astype(np.int32), task, outputs)
+        target = (TwoClasses if count == 2 else ManyClasses)("y", [*range(count)])
+        self._train(features, target, truth.astype(np.int32))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        outputs = self._outputs(X)
-        return np.hstack([1 - outputs, outputs]) if len(self.classes_) == 2 else outputs
+        return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(1)
@@ -159,10 +177,8 @@ class Regressor(RegressorMixin, _DenseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         features, values = map(np.asarray, validate_data(self, X, y, y_numeric=True))
-        self.target_mean_, self.target_scale_ = float(values.mean()), float(values.std()) or 1.0
-        targets = (values - self.target_mean_) / self.target_scale_
-        self._train(features, targets.astype(np.float32), "regression", 1)
+        self._train(features, Amount("y"), values.astype(np.float64))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._outputs(X)[:, 0].astype(np.float64) * self.target_scale_ + self.target_mean_
+        return self._scores(X)

@@ -1,1 +1,1 @@
-"""The steps of a pipeline, a file each."""
+"""The steps of a pipeline, a file each. `graph.py` says what each reads and writes."""

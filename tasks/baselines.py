@@ -2,41 +2,30 @@
 
 import warnings
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from fourfold.baselines.linear import linear_model
-from fourfold.baselines.problem import Problem, constant
-from fourfold.baselines.stored import save_baselines
-from fourfold.baselines.trees import boosted_trees
-from fourfold.console import progress, say
+from fourfold.core.console import progress, say
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.paths import PipelinePaths
-
-_LEARNERS = {
-    "table": (linear_model, boosted_trees),
-    "text": (linear_model,),
-    "image": (linear_model,),
-}
+from fourfold.evaluation.baselines.fitting import baselines_of
+from fourfold.evaluation.baselines.stored import save_baselines
 
 
 def baselines(paths: PipelinePaths) -> None:
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    problem = Problem(dataset, split)
-    varies = np.ptp(dataset.targets[split.train]) > 0
-    learners = [constant, *(_LEARNERS[dataset.schema.kind] if varies else ())]
-    fitted = []
+    titles = {}
     # One thread adds numbers up in one order, so the results don't depend on the core count.
     with (
         threadpool_limits(1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         warnings.catch_warnings(action="ignore", category=FutureWarning),  # no user can act on one
-        progress("baselines", len(learners), "model") as advance,
+        progress("baselines", len(dataset.targets), "target") as advance,
     ):
-        for learner in learners:
-            fitted.append(learner(problem))
+        for place in range(len(dataset.targets)):
+            fitted = list(baselines_of(dataset, split, place))
+            save_baselines(paths.baselines / str(place), fitted)
+            titles |= dict.fromkeys(each.title for each in fitted)
             advance()
-    save_baselines(paths.baselines, fitted)
-    say(f"Fitted the baselines: {', '.join(each.title for each in fitted)}.")
+    say(f"Fitted the baselines: {', '.join(titles)}.")

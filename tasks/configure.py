@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from fourfold.console import say
-from fourfold.data.sources import is_lone_file
-from fourfold.errors import SettingError, suggestion
-from fourfold.files import write_json
-from fourfold.params.candidates import wanted_inputs
+from fourfold.core.console import say
+from fourfold.core.disk import write_json
+from fourfold.core.errors import SettingError, suggestion
+from fourfold.core.paths import PipelinePaths
+from fourfold.files.sources import is_lone_file
+from fourfold.params.candidates import encode_plan
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
-from fourfold.paths import PipelinePaths
 
-from .fingerprint import fingerprints, refresh_pin
-from .git import is_unversioned
-from .ignoring import keep_link_out_of_git
+from .machinery.fingerprint import fingerprints, refresh_pin
+from .machinery.git import is_unversioned
+from .machinery.ignoring import keep_link_out_of_git
 
 
 def configure(paths: PipelinePaths) -> None:
@@ -35,16 +35,13 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     """What each step needs and no more, since any change to a step's share reruns it."""
     whole = pipeline.model_dump(mode="json")
     model = pipeline.model
-    encode = dict(whole["encode"])
-    for key, wanted in wanted_inputs(model, pipeline.train, pipeline.tune).items():
-        if encode[key] is None:
-            encode[key] = wanted
+    encode = encode_plan(pipeline.encode, model, pipeline.train, pipeline.tune).model_dump()
     split_columns = {key: whole["split"][key] for key in ("column", "group", "time")}
     tune = {key: whole[key] for key in ("model", "train", "tune")}
     if pipeline.tune.is_search:
         tune |= {"encode": encode, "split": whole["split"]}
     return {
-        "ingest": {"data": whole["data"], "kind": model.data_kind, "split_columns": split_columns},
+        "ingest": {"data": whole["data"], "needs": model.needs, "split_columns": split_columns},
         "split": {"split": whole["split"]},
         "encode": {"encode": encode},
         "tune": tune,
@@ -56,7 +53,7 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
 def _is_table_without_its_images(pipeline: Pipeline, data: Path) -> bool:
     """`ingest` will ask for its folder, which DVC can't add once a file in it has a pointer."""
     is_one_table = is_lone_file(data) and data.suffix.lower() != ".npz"
-    return is_one_table and pipeline.model.data_kind == "image"
+    return is_one_table and bool(pipeline.model.needs == "image" or pipeline.data.images)
 
 
 def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
@@ -69,7 +66,7 @@ def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:
     keep_link_out_of_git(paths.root, data)
     if data.exists() and not is_unversioned(paths.root, data):
         return
-    from .versioning import is_output, track
+    from .machinery.versioning import is_output, track
 
     if is_output(paths.root, data):
         return

@@ -2,19 +2,19 @@
 
 import shutil
 
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
 from fourfold.data.splitting import Split
-from fourfold.params.encode import EncodeSettings
-from fourfold.paths import PipelinePaths
+from fourfold.params.encode import EncodePlan
 
-from .step import read_section
+from .machinery.step import read_section
 
 
 def encode(paths: PipelinePaths) -> None:
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    settings = read_section(paths, "encode", "encode", EncodeSettings)
-    encoder = Encoder.fit(dataset, split.train, settings)
+    plan = read_section(paths, "encode", "encode", EncodePlan)
+    encoder = Encoder.fit(dataset, split.train, plan)
     shutil.rmtree(paths.encoded, ignore_errors=True)
     encoder.examples(dataset, split.train, paths.encoded / "train")
     encoder.examples(dataset, split.validation, paths.encoded / "validation")

@@ -2,43 +2,56 @@
 
 import pandas as pd
 
-from fourfold.baselines.stored import open_baselines
-from fourfold.bundle.network import OnnxNetwork
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.disk import for_each_target, read_json, write_json, write_text
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
 from fourfold.data.splitting import Split
-from fourfold.evaluation.assessment import ExportedModel, assess
-from fourfold.evaluation.curves import write_plots
-from fourfold.evaluation.judging import Judge
-from fourfold.evaluation.predictions import write_predictions
-from fourfold.evaluation.results import verdict_text
+from fourfold.evaluation.assessment import assess
+from fourfold.evaluation.baselines.stored import open_baselines
+from fourfold.evaluation.predictions import write_plots, write_predictions
+from fourfold.evaluation.report.page import render_report
+from fourfold.evaluation.results import verdict_texts
 from fourfold.evaluation.summary import chief_metrics, summarise
-from fourfold.files import read_json, write_json, write_text
+from fourfold.model.member import OnnxMember
+from fourfold.model.model import Model
 from fourfold.params.evaluate import EvaluateSettings
-from fourfold.paths import PipelinePaths
-from fourfold.report.page import render_report
+from fourfold.targets.judging import Judge
 
-from .step import read_section
+from .machinery.step import read_section
 
 
 def evaluate(paths: PipelinePaths) -> None:
-    dataset, network = Dataset.open(paths.ingested), read_json(paths.network / "network.json")
+    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
+    network, history = read_json(paths.network / "network.json"), pd.read_csv(paths.history)
     settings = read_section(paths, "evaluate", "evaluate", EvaluateSettings)
     encoder = Encoder.load(paths.encoded / "encoder.json")
-    assessment = assess(
+    undecided = Model(encoder, [(OnnxMember(paths.network / "model.onnx"), 1.0)])
+    assessments = assess(
         dataset,
-        Split.open(paths.split),
-        ExportedModel(encoder, OnnxNetwork(paths.network / "model.onnx")),
-        open_baselines(paths.baselines),
-        Judge(dataset.schema.task, settings),
+        split,
+        undecided,
+        [open_baselines(paths.baselines / str(place)) for place in range(len(dataset.targets))],
+        Judge.of_each(dataset.targets, settings),
         weighted=network["train"]["class_weights"] != "none",
     )
-    summary, history = summarise(assessment), pd.read_csv(paths.history)
-    assessment.decision.save(paths.decision)
-    write_json(paths.evaluation, summary)
-    write_json(paths.metrics, chief_metrics(assessment, summary, network["parameter_count"]))
-    write_predictions(paths.predictions, assessment)
-    write_plots(paths.plots, assessment.test, history)
-    write_text(paths.report, render_report(paths, assessment, summary, network, history))
-    say(verdict_text(summary))
+    model = Model(encoder, undecided.members, [each.decision for each in assessments])
+    results = {each.judge.target.name: (each, summarise(each)) for each in assessments}
+    rows = {name: len(part) for name, part in vars(split).items()}
+
+    write_json(
+        paths.decision, for_each_target({n: a.decision.to_json() for n, (a, _) in results.items()})
+    )
+    write_json(
+        paths.evaluation, for_each_target({n: summary for n, (_, summary) in results.items()})
+    )
+    metrics = for_each_target({name: chief_metrics(*each) for name, each in results.items()})
+    write_json(
+        paths.metrics, {"parameter_count": network["parameter_count"], "rows": rows} | metrics
+    )
+    write_predictions(paths.predictions, dataset, split.test, model, assessments)
+    write_plots(paths.plots, assessments, history)
+    page = render_report(paths, dataset, model, list(results.values()), network, history, rows)
+    write_text(paths.report, page)
+    say("\n".join(verdict_texts([summary for _, summary in results.values()])))

@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.bundle import manifest
-from fourfold.bundle.card import model_card
-from fourfold.bundle.checks import check_outputs
-from fourfold.bundle.conversion import convert
-from fourfold.bundle.network import OnnxNetwork
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.disk import of_each_target, read_json, write_text
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
 from fourfold.data.splitting import Split
-from fourfold.evaluation.decision import Decision
-from fourfold.files import read_json, write_json, write_text
+from fourfold.evaluation.card import model_card
+from fourfold.model import manifest
+from fourfold.model.heads import heads_of
+from fourfold.model.member import OnnxMember
 from fourfold.params.export import ExportSettings
-from fourfold.paths import PipelinePaths
+from fourfold.targets.decision import Decision
+from fourfold.training.checks import check_outputs
+from fourfold.training.conversion import convert
 
-from .step import read_section
+from .machinery.step import read_section
 
 _TITLES = {"onnx": "ONNX", "saved_model": "SavedModel", "litert": "LiteRT"}
-_BACKGROUND_IMAGES = 256
 
 
 def export(paths: PipelinePaths) -> None:
@@ -56,20 +56,21 @@ def _fill(bundle: Path, paths: PipelinePaths, settings: ExportSettings) -> str:
 
     expected = np.load(paths.network / "probe.npy")
     inputs = encoder.examples(dataset, rows[: len(expected)]).inputs
-    outputs = {"onnx": OnnxNetwork(bundle / manifest.ONNX)(inputs)}
+    outputs = {"onnx": OnnxMember(bundle / manifest.ONNX)(inputs)}
     if more := [form for form in _TITLES if form in settings.formats and form not in outputs]:
         outputs |= convert(bundle, more, inputs)
     gaps = [check_outputs(_TITLES[form], given, expected) for form, given in outputs.items()]
 
-    if encoder.schema.image:
-        pixels = dataset.typed(rows[:: len(rows) // _BACKGROUND_IMAGES + 1])
-        colour = np.median(np.asarray(pixels), axis=(0, 1, 2)).astype(int)
-        write_json(bundle / manifest.BACKGROUND, colour.tolist(), indent=None)
     provenance = _provenance(paths, dataset)
-    decision, metrics = Decision.load(paths.decision), read_json(paths.metrics)
-    write_text(
-        bundle / manifest.CARD, model_card(paths.name, encoder, decision, metrics, provenance)
+    decisions = [Decision.from_json(each) for each in of_each_target(read_json(paths.decision))]
+    card = model_card(
+        paths.name,
+        heads_of(encoder.targets, decisions),
+        encoder.features,
+        read_json(paths.metrics),
+        provenance,
     )
+    write_text(bundle / manifest.CARD, card)
     manifest.Manifest.write(bundle, paths.name, provenance)
     forms = ", ".join(_TITLES[form] for form in outputs)
     return f"Checked {forms} against Keras on {len(expected)} rows: {max(gaps):.0e} apart at most."

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.errors import FourfoldError
 from fourfold.datasets import write_dataset
-from fourfold.errors import FourfoldError
 from fourfold.params.loading import load_params
 
 

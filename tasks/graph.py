@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
 
 
 @dataclass(frozen=True)

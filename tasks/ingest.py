@@ -1,19 +1,19 @@
 """Read the user's data, settle its types, and leave out what can only mislead."""
 
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.paths import PipelinePaths
 from fourfold.data import ingestion
 from fourfold.data.profile import summary
 from fourfold.params.data import DataSettings
-from fourfold.paths import PipelinePaths
 
-from .step import read_section
+from .machinery.step import read_section
 
 
 def ingest(paths: PipelinePaths) -> None:
     dataset = ingestion.ingest(
         paths.root,
         read_section(paths, "ingest", "data", DataSettings),
-        read_section(paths, "ingest", "kind", str),
+        read_section(paths, "ingest", "needs", str | None),
         read_section(paths, "ingest", "split_columns", dict),
         paths.ingested,
     )

@@ -1,12 +1,12 @@
 """Divide the rows into training, validation and test rows."""
 
-from fourfold.console import say
+from fourfold.core.console import say
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.params.split import SplitSettings
-from fourfold.paths import PipelinePaths
 
-from .step import read_section
+from .machinery.step import read_section
 
 
 def split(paths: PipelinePaths) -> None:

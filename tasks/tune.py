@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from fourfold.console import say
-from fourfold.files import digest, read_json, write_json, write_text
+from fourfold.core.console import say
+from fourfold.core.disk import digest, read_json, write_json, write_text
+from fourfold.core.paths import PipelinePaths
 from fourfold.params.candidates import Candidate, apply_candidate
 from fourfold.params.model import ModelSettings, NetworkSettings
 from fourfold.params.train import TrainSettings
 from fourfold.params.tune import TuneSettings
-from fourfold.paths import PipelinePaths
 
-from .step import read_section
+from .machinery.step import read_section
 
 if TYPE_CHECKING:
-    from fourfold.search.workers import Workers
+    from fourfold.training.search.workers import Workers
 
 
 def tune(paths: PipelinePaths) -> None:
@@ -38,11 +38,11 @@ def _search(
 ) -> Candidate:
     from fourfold.data.dataset import Dataset
     from fourfold.data.splitting import Split
-    from fourfold.params.encode import EncodeSettings
+    from fourfold.params.encode import EncodePlan
     from fourfold.params.split import SplitSettings
-    from fourfold.search.folds import Folds
-    from fourfold.search.results import describe, save_results
-    from fourfold.search.search import Search
+    from fourfold.training.search.folds import Folds
+    from fourfold.training.search.results import describe, save_results
+    from fourfold.training.search.search import Search
 
     scratch = paths.scratch / "folds"
     shutil.rmtree(scratch, ignore_errors=True)
@@ -50,7 +50,7 @@ def _search(
         Dataset.open(paths.ingested),
         Split.open(paths.split).train,
         read_section(paths, "tune", "split", SplitSettings),
-        read_section(paths, "tune", "encode", EncodeSettings),
+        read_section(paths, "tune", "encode", EncodePlan),
         settings,
         scratch,
     )
@@ -80,9 +80,9 @@ def _context(paths: PipelinePaths, settings: TuneSettings) -> str:
 @contextmanager
 def _workers(paths: PipelinePaths) -> Iterator["Workers"]:
     from fourfold.params.loading import dask_scheduler
-    from fourfold.search.workers import dask_workers, local_workers
+    from fourfold.training.search.workers import dask_workers, local_workers
 
-    from .cluster import dask_client
+    from .machinery.cluster import dask_client
 
     if address := dask_scheduler(paths.root):
         with dask_client(address) as client:

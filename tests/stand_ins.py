@@ -3,9 +3,9 @@
 import shutil
 from uuid import uuid4
 
-from fourfold.bundle.manifest import ONNX, Manifest
-from fourfold.files import write_json, write_text
-from fourfold.paths import PipelinePaths
+from fourfold.core.disk import write_json, write_text
+from fourfold.core.paths import PipelinePaths
+from fourfold.model.manifest import ONNX, Manifest
 from fourfold.releases.history import Release
 from fourfold.releases.publishing import next_number, publish
 from fourfold.releases.store import BUNDLE, KNOWN_ROWS, REFERENCE

@@ -1,1 +1,1 @@
-"""From a user's files to encoded arrays. Prediction reads its input through the same code."""
+"""From a loaded table to encoded rows: guards, splits, folds and the encoder."""

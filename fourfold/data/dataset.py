@@ -1,147 +1,137 @@
 """Ingested rows: typed, checked and stored so that they can be mapped from disk."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from ..examples import take
-from ..files import read_json, write_json
-from .cells import Coded
-from .columns import Columns
-from .places import Places
-from .schema import Schema
-from .storage import RowWriter
+from ..core.arrays import RowWriter
+from ..core.disk import read_json, write_json
+from ..core.hashing import mix
+from ..features import feature_of
+from ..features.column import Column
+from ..features.feature import Feature
+from ..files.cells import Cells, Coded, cell_hashes
+from ..files.places import FileForm, Places
+from ..targets import target_from_json, target_to_json
+from ..targets.target import Target
+from .rows import Rows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Raw: TypeAlias = "pd.DataFrame | np.ndarray"
-
-PIXELS, _AMOUNTS, _CODES = "pixels.npy", "amounts.npy", "codes.npy"
+_AMOUNTS, _CODES = "amounts.npy", "codes.npy"
+_FACTS = ("row_hashes", "given", "groups", "times")
+_CHUNK_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class RowFacts:
-    """What is stored for each row beside its inputs."""
-
-    targets: np.ndarray
+class Dataset:
+    columns: list[Column]
+    read: Callable[[], Rows]  # all of them, which the steps that only count or split never need
+    targets: list[Target]
+    truths: list[np.ndarray]
     row_hashes: np.ndarray
     places: Places
-    given: np.ndarray | None = None
+    form: FileForm = field(default_factory=FileForm)
+    given: np.ndarray | None = None  # the part of the split that the data itself gives each row
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    profile: dict[str, Any] = field(default_factory=dict)
 
+    def __len__(self) -> int:
+        return len(self.row_hashes)
 
-class Dataset:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.schema = Schema.from_json(read_json(folder / "schema.json"))
-        self.targets: np.ndarray = np.load(folder / "targets.npy")
-        """Each row's index into `schema.classes`, or its value."""
+    @cached_property
+    def features(self) -> list[Feature]:
+        return [feature_of(column) for column in self.columns]
+
+    @cached_property
+    def truth_hashes(self) -> np.ndarray:
+        marks = (t.marks(truth, t) for t, truth in zip(self.targets, self.truths, strict=True))
+        first, *others = map(cell_hashes, marks)
+        for hashes in others:
+            first = mix(first) ^ hashes
+        return first
+
+    def take(self, rows: np.ndarray) -> Rows:
+        return self.read().take(np.asarray(rows, np.intp))
+
+    def chunks(self, rows: np.ndarray, most: int | None = None) -> Iterator[Rows]:
+        """At least one, and each small enough to hold."""
+        size = most or chunk_rows(self.features)
+        return (self.take(rows[start : start + size]) for start in range(0, len(rows) or 1, size))
+
+    def save(self, folder: Path) -> None:
+        # One file for all columns of a kind: DVC is slow with thousands of files.
+        columns = self.read().columns
+        values = {name: list(c.values) for name, c in columns.items() if isinstance(c, Coded)}
+        code_type = np.min_scalar_type(max(map(len, values.values()), default=0))
+        with RowWriter(folder / _AMOUNTS) as amounts, RowWriter(folder / _CODES) as codes:
+            for place, column in enumerate(self.columns):
+                if isinstance(cells := columns[column.name], Coded):
+                    codes.add(cells.codes.astype(code_type)[None])
+                elif not column.shape:
+                    amounts.add(cells[None])
+                elif isinstance(cells, np.memmap):  # too large to hold, so already written
+                    Path(str(cells.filename)).rename(folder / f"column{place}.npy")
+                else:
+                    np.save(folder / f"column{place}.npy", cells)
+        arrays = {name: getattr(self, name) for name in _FACTS}
+        arrays |= {"files": _narrow(self.places.files), "lines": _narrow(self.places.lines)}
+        arrays |= {f"truth{place}": truth for place, truth in enumerate(self.truths)}
+        for name, array in arrays.items():
+            if array is not None:
+                np.save(folder / f"{name}.npy", array)
+        schema = {
+            "columns": [asdict(column) for column in self.columns],
+            "targets": [target_to_json(target) for target in self.targets],
+            "form": asdict(self.form),
+        }
+        write_json(folder / "values.json", values, indent=None)
+        write_json(folder / "files.json", self.places.names, indent=None)
+        write_json(folder / "profile.json", self.profile)
+        write_json(folder / "schema.json", schema)
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
-        return cls(folder)
+        schema, paths = read_json(folder / "schema.json"), {p.stem: p for p in folder.glob("*.npy")}
+        columns = [Column(**stored) for stored in schema["columns"]]
+        targets = [target_from_json(stored) for stored in schema["targets"]]
+        files, lines = (_mapped(paths[name]) for name in ("files", "lines"))
+        facts: dict[str, Any] = {name: _mapped(paths[name]) for name in _FACTS if name in paths}
+        return cls(
+            columns,
+            cache(partial(_stored_rows, folder, columns)),
+            targets,
+            [np.load(paths[f"truth{place}"]) for place in range(len(targets))],
+            places=Places(read_json(folder / "files.json"), files, lines),
+            form=FileForm(**schema["form"]),
+            profile=read_json(folder / "profile.json"),
+            **facts,
+        )
 
-    @classmethod
-    def save(
-        cls,
-        folder: Path,
-        schema: Schema,
-        columns: Columns,
-        facts: RowFacts,
-        profile: dict[str, Any],
-    ) -> "Dataset":
-        """An image set has no columns, and has already written its pixels."""
-        # One file for all columns of a kind: DVC is slow with thousands of files.
-        coded = {name: cells for name, cells in columns.items() if isinstance(cells, Coded)}
-        values = {name: list(cells.values) for name, cells in coded.items()}
-        code_type = np.min_scalar_type(max(map(len, values.values()), default=0))
-        with RowWriter(folder / _AMOUNTS) as amounts, RowWriter(folder / _CODES) as codes:
-            for cells in [columns[column.name] for column in schema.columns]:
-                if isinstance(cells, Coded):
-                    codes.add(cells.codes.astype(code_type)[None])
-                else:
-                    amounts.add(cells[None])
-        write_json(folder / "values.json", values, indent=None)
-        places = facts.places
-        arrays = vars(facts) | {"files": _narrow(places.files), "lines": _narrow(places.lines)}
-        for name, array in arrays.items():
-            if isinstance(array, np.ndarray):
-                np.save(folder / f"{name}.npy", array)
-        write_json(folder / "files.json", places.names, indent=None)
-        write_json(folder / "profile.json", profile)
-        write_json(folder / "schema.json", schema.to_json())
-        return cls(folder)
 
-    def __len__(self) -> int:
-        return len(self.targets)
+def chunk_rows(features: list[Feature], width: int = 0) -> int:
+    """How many rows to hold at once. `width` counts their encoded values."""
+    affordable = max(256, _CHUNK_CELLS // (len(features) + width))
+    return min(affordable, *(feature.chunk_rows for feature in features))
 
-    @cached_property
-    def profile(self) -> dict[str, Any]:
-        return read_json(self.folder / "profile.json")
 
-    @cached_property
-    def row_hashes(self) -> np.ndarray:
-        return np.load(self.folder / "row_hashes.npy")
+def _stored_rows(folder: Path, columns: list[Column]) -> Rows:
+    values = read_json(folder / "values.json")
+    amounts, codes = (iter(_mapped(folder / name)) for name in (_AMOUNTS, _CODES))
 
-    @cached_property
-    def source_rows(self) -> np.ndarray:
-        files, lines = (np.load(self.folder / f"{name}.npy") for name in ("files", "lines"))
-        return Places(read_json(self.folder / "files.json"), files, lines.astype(np.int64)).brief()
+    def cells(place: int, column: Column) -> Cells:
+        if column.shape:
+            return np.load(folder / f"column{place}.npy", mmap_mode="r")
+        return Coded(next(codes), values[column.name]) if column.name in values else next(amounts)
 
-    @cached_property
-    def given(self) -> np.ndarray | None:
-        """The part of the split that the data itself gives each row."""
-        return self._optional("given")
+    return Rows({column.name: cells(place, column) for place, column in enumerate(columns)})
 
-    @cached_property
-    def groups(self) -> np.ndarray | None:
-        return self._optional("groups")
 
-    @cached_property
-    def times(self) -> np.ndarray | None:
-        return self._optional("times")
-
-    def _optional(self, name: str) -> np.ndarray | None:
-        path = self.folder / f"{name}.npy"
-        return np.load(path) if path.exists() else None
-
-    @cached_property
-    def _stored(self) -> list[Any]:
-        """Each column, mapped from disk."""
-        values = read_json(self.folder / "values.json")
-        is_coded = [column.name in values for column in self.schema.columns]
-        rows = {
-            kind: iter(np.asarray(np.load(self.folder / file, mmap_mode="r")))
-            for kind, file in ((False, _AMOUNTS), (True, _CODES))
-            if kind in is_coded
-        }
-        return [
-            Coded(next(rows[True]), values[column.name]) if coded else next(rows[False])
-            for column, coded in zip(self.schema.columns, is_coded, strict=True)
-        ]
-
-    def column(self, index: int, rows: np.ndarray) -> Any:
-        """Some rows of the schema's column at `index`."""
-        return self._stored[index][rows]
-
-    def typed(self, rows: np.ndarray) -> Any:
-        """Some rows as `Columns`, or as pixels. This is `raw` without pandas."""
-        rows = np.asarray(rows, np.intp)
-        if self.schema.kind == "image":
-            return take(np.load(self.folder / PIXELS, mmap_mode="r"), rows)
-        return {c.name: self.column(index, rows) for index, c in enumerate(self.schema.columns)}
-
-    def raw(self, rows: np.ndarray) -> Raw:
-        if self.schema.kind == "image":
-            return self.typed(rows)
-        from .frames import to_raw
-
-        return to_raw(self.schema.columns, self.typed(rows))
+def _mapped(path: Path) -> np.ndarray:
+    return np.asarray(np.load(path, mmap_mode="r"))
 
 
 def _narrow(counts: np.ndarray) -> np.ndarray:

@@ -1,143 +1,212 @@
-"""From raw rows to a network's inputs, in the same way at training and at prediction."""
+"""From rows to a network's inputs, in the same way at training and at prediction."""
 
+from collections import Counter
 from contextlib import ExitStack
+from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ..errors import FourfoldError
-from ..examples import Examples, Inputs
-from ..files import read_json, write_json
-from ..layout import Layout
-from .dataset import Dataset, Raw
-from .encoders.image import ImageEncoder
-from .encoders.table import TableEncoder
-from .encoders.text import TextEncoder
-from .schema import Schema
-from .storage import RowWriter, widen
+from ..core.arrays import RowWriter, widen
+from ..core.disk import read_json, write_json
+from ..features import feature_of
+from ..features.category import MOST_ONE_HOT
+from ..features.column import Column
+from ..features.feature import Feature, Lesson
+from ..features.scaling import Scaler
+from ..files.places import FileForm
+from ..targets import target_from_json, target_to_json
+from ..targets.target import Target
+from .dataset import Dataset, chunk_rows
+from .examples import Examples, Inputs, Layout, goals_of, is_padded
+from .rows import Rows, read_rows, take_cells
 
 if TYPE_CHECKING:
-    from ..params.encode import EncodeSettings
+    from ..params.encode import EncodePlan
 
-FORMAT = 1
-_RAGGED = ("tokens", "ngrams")
-
-
-class InputEncoder(Protocol):
-    """Input is `read` into `Raw` rows, whose `typed` form, which needs no pandas, is encoded."""
-
-    sizes: dict[str, Any]
-    chunk_rows: int
-
-    def __init__(self, schema: Schema, state: dict[str, Any]) -> None: ...
-    @staticmethod
-    def fit(dataset: Dataset, rows: np.ndarray, settings: Any) -> dict[str, Any]: ...
-    def read(self, data: Any) -> Raw: ...
-    def read_records(self, records: list[Any]) -> Any: ...
-    def typed(self, raw: Any) -> Any: ...
-    def encode(self, typed: Any) -> Inputs: ...
-    def unseen(self, typed: Any) -> dict[str, int]: ...
-    def describe(self) -> list[dict[str, Any]]: ...
-
-
-ENCODERS: dict[str, type[InputEncoder]] = {
-    "table": TableEncoder,
-    "text": TextEncoder,
-    "image": ImageEncoder,
-}
+FORMAT = 2
+_BLOCK_VALUES = 1 << 16  # what stays in the CPU's cache
+_SAMPLE_ROWS = 20_000
+_CROSSED_COLUMNS = 8
 
 
 class Encoder:
+    """It gathers what the fitted features give into the inputs that `Layout` lists."""
+
     def __init__(
-        self, schema: Schema, state: dict[str, Any], target_mean: float, target_scale: float
+        self, features: list[Feature], targets: list[Target], form: FileForm, crosses: list[Any]
     ) -> None:
-        self.schema = schema
-        self.target_mean = target_mean
-        self.target_scale = target_scale
-        self._state = state
-        self._inputs = ENCODERS[schema.kind](schema, state)
-        self.layout = Layout(schema.task, schema.outputs, **self._inputs.sizes)
+        self.features, self.targets, self.form, self._crosses = features, targets, form, crosses
+        self.by_name = {feature.name: feature for feature in features}
+        self._scaled = [feature for feature in features if feature.scales]
+        scales = [scale for feature in self._scaled for scale in feature.scales]
+        self._order = sorted(range(len(scales)), key=lambda place: not scales[place][1])
+        self._scaler = Scaler([scales[place][0] for place in self._order])
+        indicated = [feature for feature in features if feature.indicator_count]
+        self._indicated = sorted(indicated, key=lambda feature: feature.has_parts)
+        self._embedded = [feature for feature in features if feature.is_embedded]
+        self._category_starts = np.cumsum([0, *(each.id_count for each in self._embedded)])
+
+        crossed = list(dict.fromkeys(name for pair in crosses for name in pair))
+        self._crossed = [self.by_name[name] for name in crossed]
+        pairs = [[crossed.index(name) for name in pair] for pair in crosses]
+        self._pairs = np.array(pairs, np.intp).reshape(-1, 2).T
+        sizes = np.array([each.id_count for each in self._crossed], np.int32)[self._pairs]
+        self._second_sizes, self._cross_starts = sizes[1], np.cumsum([0, *sizes.prod(axis=0)])
+
+        counts: Counter[str] = Counter()
+        self._input_names: dict[Feature, dict[str, str]] = {}
+        for feature in [feature for feature in features if feature.array_sizes]:
+            counts.update(feature.array_sizes.keys())
+            names = {kind: f"{kind}_{counts[kind]}" for kind in feature.array_sizes}
+            self._input_names[feature] = {k: name.removesuffix("_1") for k, name in names.items()}
+
+        width = len(scales) + sum(feature.indicator_count for feature in indicated)
+        flags = sum(feature.indicator_count for feature in indicated if feature.has_parts)
+        # A network needs some input, even if no word of a lone text column recurs.
+        is_empty = not (width or self._embedded or counts.keys() - {"ngrams"})
+        self.layout = Layout(
+            targets,
+            features=width + is_empty,
+            numbers=sum(is_continuous for _, is_continuous in scales),
+            flags=flags + is_empty,
+            categories=len(self._embedded),
+            category_ids=int(self._category_starts[-1]),
+            crosses=len(crosses),
+            cross_ids=int(self._cross_starts[-1]),
+            arrays={
+                name: feature.array_sizes[kind]
+                for feature, names in self._input_names.items()
+                for kind, name in names.items()
+            },
+        )
+        self.chunk_rows = chunk_rows(features, width)
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> "Encoder":
-        schema, mean, scale = dataset.schema, 0.0, 1.0
-        if schema.task == "regression" and settings.scale_target:
-            targets = dataset.targets[rows]
-            mean, scale = float(targets.mean()), float(targets.std()) or 1.0
-        return cls(schema, ENCODERS[schema.kind].fit(dataset, rows, settings), mean, scale)
+    def fit(cls, dataset: Dataset, rows: np.ndarray, plan: "EncodePlan") -> Self:
+        step, columns = len(rows) // _SAMPLE_ROWS + 1, dataset.read().columns
+        goals = goals_of(dataset.targets, [truth[rows[::step]] for truth in dataset.truths])
+        outputs = sum(target.width for target in dataset.targets)
+
+        def fitted(feature: Feature) -> Feature:
+            def cells(stride: int) -> Any:
+                return take_cells(columns[feature.name], rows[::stride])
+
+            lesson = Lesson(cells, len(rows), plan, goals, step, outputs)
+            return feature_of(feature.column, feature.fit(lesson))
+
+        features = [fitted(feature) for feature in dataset.features]
+        targets = [
+            target.fitted(truth[rows][target.known(truth[rows])], plan.settings)
+            for target, truth in zip(dataset.targets, dataset.truths, strict=True)
+        ]
+        strengths = {
+            each: _association(each.ids(take_cells(columns[each.name], rows[::step])), goals)
+            for each in features
+            if plan.crosses and 0 < each.id_count <= MOST_ONE_HOT + 1
+        }
+        strongest = sorted(strengths, key=lambda feature: -strengths[feature])[:_CROSSED_COLUMNS]
+        crosses = [
+            [first.name, second.name]
+            for first, second in combinations(strongest, 2)
+            if first.id_count * second.id_count * 5 <= len(rows)
+        ]
+        return cls(features, targets, dataset.form, crosses)
 
     def save(self, path: Path) -> None:
         stored = {
             "format": FORMAT,
-            "schema": self.schema.to_json(),
-            "target_mean": self.target_mean,
-            "target_scale": self.target_scale,
-            "state": self._state,
+            "features": [{"column": asdict(f.column), "state": f.state} for f in self.features],
+            "targets": [target_to_json(target) for target in self.targets],
+            "form": asdict(self.form),
+            "crosses": self._crosses,
         }
         write_json(path, stored, indent=None)
 
     @classmethod
-    def load(cls, path: Path) -> "Encoder":
-        stored = read_json(path)
-        if stored["format"] > FORMAT:
-            raise FourfoldError(f"{path} was made by a newer Fourfold. Upgrade to read it.")
-        schema = Schema.from_json(stored["schema"])
-        return cls(schema, stored["state"], stored["target_mean"], stored["target_scale"])
+    def load(cls, path: Path) -> Self:
+        return cls.from_json(read_json(path))
 
-    def read(self, data: Any) -> Raw:
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            [feature_of(Column(**each["column"]), each["state"]) for each in stored["features"]],
+            [target_from_json(each) for each in stored["targets"]],
+            FileForm(**stored["form"]),
+            stored["crosses"],
+        )
+
+    def read(self, data: Any) -> Rows:
         """A DataFrame, records, texts, images or arrays, read by the types settled at training."""
-        return self._inputs.read(data)
+        return read_rows(self.features, data)
 
-    def transform(self, raw: Raw) -> Inputs:
-        return self._inputs.encode(self._inputs.typed(raw))
+    def transform(self, rows: Rows) -> Inputs:
+        inputs = {"features": self._features(rows)} if self.layout.features else {}
+        if self._embedded:
+            ids = np.array([feature.ids(rows[feature.name]) for feature in self._embedded]).T
+            inputs["categories"] = np.ascontiguousarray(ids + self._category_starts[:-1], np.int32)
+        if self._crossed:
+            first, second = np.array([f.ids(rows[f.name]) for f in self._crossed])[self._pairs]
+            ids = first.T * self._second_sizes + second.T + self._cross_starts[:-1]
+            inputs["crosses"] = np.ascontiguousarray(ids, np.int32)
+        for feature, names in self._input_names.items():
+            inputs |= {names[kind]: a for kind, a in feature.arrays(rows[feature.name]).items()}
+        return inputs
 
-    def unseen(self, raw: Raw) -> dict[str, int]:
-        """For each column that has any, the cells whose category no training row had."""
-        return self._inputs.unseen(self._inputs.typed(raw))
+    def _features(self, rows: Rows) -> np.ndarray:
+        features = np.zeros((len(rows), self.layout.features), np.float32)
+        amounts = [each for feature in self._scaled for each in feature.amounts(rows[feature.name])]
+        tables = [feature.indicators(rows[feature.name]) for feature in self._indicated]
+        step = max(256, _BLOCK_VALUES // features.shape[1])
+        for start in range(0, len(rows), step):
+            block, left = slice(start, start + step), len(amounts)
+            if amounts:
+                values = np.array([amounts[place][block] for place in self._order], np.float64)
+                features[block, :left] = self._scaler(values).T
+            for table, codes in tables:
+                features[block, left : left + table.shape[1]] = table.take(codes[block], axis=0)
+                left += table.shape[1]
+        return features
 
-    def encode_records(self, records: list[Any]) -> tuple[Inputs, dict[str, int]]:
-        """`transform` and `unseen` of `read(records)`, without the cost of a DataFrame."""
-        typed = self._inputs.read_records(records)
-        return self._inputs.encode(typed), self._inputs.unseen(typed)
+    def unseen(self, rows: Rows) -> dict[str, int]:
+        """For each column that has any, the cells that hold what training never saw."""
+        return {f.name: count for f in self.features if (count := f.unseen(rows[f.name]))}
 
     def examples(self, dataset: Dataset, rows: np.ndarray, folder: Path | None = None) -> Examples:
         """Encode rows in memory or, a chunk at a time, into `folder`."""
-        targets = dataset.targets[rows]
-        if self.schema.task == "regression":
-            targets = ((targets - self.target_mean) / self.target_scale).astype(np.float32)
-        step = self._inputs.chunk_rows
-        chunks = (
-            self._inputs.encode(dataset.typed(rows[start : start + step]))
-            for start in range(0, len(rows) or 1, step)
-        )
+        truths = [
+            t.encode(each[rows]) for t, each in zip(self.targets, dataset.truths, strict=True)
+        ]
+        chunks = map(self.transform, dataset.chunks(rows, self.chunk_rows))
         if folder is None:
             parts = list(chunks)
-            return Examples({name: _joined(name, parts) for name in parts[0]}, targets)
-        folder.mkdir(parents=True, exist_ok=True)
-        np.save(folder / "targets.npy", targets)
+            return Examples({name: _joined(name, parts) for name in parts[0]}, truths)
+        (folder / "truths").mkdir(parents=True, exist_ok=True)
+        for place, truth in enumerate(truths):
+            np.save(folder / "truths" / f"{place:04}.npy", truth)
         with ExitStack() as stack:
             writers: dict[str, RowWriter] = {}
             for chunk in chunks:
                 for name, array in chunk.items():
                     if name not in writers:
-                        writer = RowWriter(folder / f"{name}.npy", ragged=name in _RAGGED)
+                        writer = RowWriter(folder / f"{name}.npy", ragged=is_padded(name))
                         writers[name] = stack.enter_context(writer)
                     writers[name].add(array)
         return Examples.open(folder)
 
-    def decode_values(self, outputs: np.ndarray) -> np.ndarray:
-        """A regression network's outputs as (rows,) values in the target's units."""
-        return np.asarray(outputs, np.float64).reshape(-1) * self.target_scale + self.target_mean
-
-    def describe(self) -> list[dict[str, Any]]:
-        """Each input's name and type, with its range or its categories."""
-        return self._inputs.describe()
-
 
 def _joined(name: str, parts: list[Inputs]) -> np.ndarray:
     arrays = [part[name] for part in parts]
-    if name in _RAGGED:
+    if is_padded(name):
         width = max(array.shape[1] for array in arrays)
         arrays = [widen(array, width) for array in arrays]
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _association(ids: np.ndarray, goals: np.ndarray) -> float:
+    sizes = np.bincount(ids)
+    explained = sum((np.bincount(ids, goal) ** 2 / np.maximum(sizes, 1)).sum() for goal in goals.T)
+    by_chance = np.count_nonzero(sizes) * goals.shape[1]
+    return round(float(explained - by_chance), 6)

@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 
-from .cells import Cells, Coded, as_text
-from .inference import is_code_name
-from .schema import Column
+from ..features.column import Column, is_code_name, is_whole
+from ..files.cells import Cells, Coded, as_text
 
 _FEWEST_ROWS = 20
 _TIME_NAME = re.compile(r"(^|[\W_])(year|age|day|week|month|hour)s?($|[\W_])|time|date", re.I)
@@ -19,18 +18,6 @@ def blanks(cells: Cells) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         return np.isnan(cells)
     return cells.spread([not as_text(value).strip() for value in cells.values], bool)
-
-
-def distinct_values(cells: Cells) -> int:
-    if isinstance(cells, Coded):
-        return sum(bool(as_text(value).strip()) for value in cells.values)
-    ordered = np.sort(cells)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
-
-
-def is_whole(numbers: np.ndarray) -> bool:
-    return not any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
 
 
 def uselessness(name: str, filled: int, distinct: int, rows: int) -> str | None:

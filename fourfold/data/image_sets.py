@@ -1,111 +1,118 @@
-"""Ingesting images: choosing one size for them, and writing their pixels as they are decoded."""
+"""Ingesting images: finding their columns, choosing one size, and writing pixels as they decode."""
 
 import math
 import os
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..console import progress
-from ..errors import FourfoldError, SettingError, listing
-from .arrays import NpzImages, channels_last, fit_arrays
-from .cells import as_text
-from .columns import as_coded
-from .hashing import row_hashes
-from .images import (
-    IMAGE_SUFFIXES,
-    OversizedImage,
-    Shape,
-    load_image,
-    locate_images,
-    measure,
-)
+from ..core.arrays import RowWriter
+from ..core.console import progress
+from ..core.errors import FourfoldError, SettingError, listing
+from ..features.column import Column
+from ..features.image import Image
+from ..files.cells import as_coded, as_text
+from ..files.images import OversizedImage, Shape, locate_images, measure
+from ..files.npz import NpzImages, channels_last
+from ..files.sources import IMAGE_SUFFIXES, Source, is_container
+from ..files.tables import table_sources
 from .loading import Loaded
-from .schema import Schema
-from .sources import Source, is_container
-from .storage import RowWriter
-from .tables import table_sources
 
 _USUAL_SIDE = 64
 _BATCH_BYTES = 4 << 20
 
 
-def image_column(root: Path, loaded: Loaded, *, expected: bool = False) -> str | None:
-    """The column whose cells name image files, if there is one."""
-    if loaded.data.image:
-        return loaded.data.image
-    path = root / loaded.data.path
+def image_columns(root: Path, loaded: Loaded, free: list[str], *, needed: bool) -> list[str]:
+    """Those that `data.image` names, or else the `free` ones whose cells name image files."""
+    if loaded.data.images or loaded.pictures is not None:
+        return loaded.data.images or ["image"]
+    path, table = root / loaded.data.path, loaded.table
     samples = {
-        name: [text for cell in as_coded(cells[:20]).values if (text := as_text(cell))]
-        for name, cells in loaded.table.columns.items()
-        if name != loaded.data.target
+        name: [
+            text for c in as_coded(table.columns[name][:200]).values[:20] if (text := as_text(c))
+        ]
+        for name in free
     }
-    for name, cells in samples.items():
-        if 2 * sum(Path(cell).suffix.lower() in IMAGE_SUFFIXES for cell in cells) > len(cells):
-            return name
-    if expected or (len(samples) <= 3 and is_container(path)):
-        for name, cells in samples.items():
-            located = locate_images(path, cells, root)
-            if 2 * sum(bool(s.archive) or os.path.isfile(s.path) for s in located) > len(cells):  # noqa: PTH113
-                return name
-    return None
 
+    def are_there(name: str) -> bool:
+        found = [
+            each for each in locate_images(path, samples[name], root) if each and _is_there(each)
+        ]
+        is_usable = needed or loaded.will_be_copied or not _outside(path, found)
+        return 2 * len(found) > len(samples[name]) and is_usable
 
-def find_image_column(root: Path, loaded: Loaded) -> str:
-    if name := image_column(root, loaded, expected=True):
-        return name
-    raise SettingError(
-        "data.image",
-        f"must name the column of image paths: one of {listing(loaded.table.names)}. For a table "
-        "with no images, choose the ann model.",
-    )
+    named = [
+        name
+        for name, cells in samples.items()
+        if 2 * sum(Path(cell).suffix.lower() in IMAGE_SUFFIXES for cell in cells) > len(cells)
+    ]
+    # A file's name alone may stand for it, if little else is in the table.
+    others = list(samples) if needed or (len(samples) <= 3 and is_container(path)) else []
+    found = [*filter(are_there, named)] or [*filter(are_there, others)][:1] or named * needed
+    if needed and not found:
+        raise SettingError(
+            "data.image",
+            f"must name the column of image paths: one of {listing(table.names)}. For a table "
+            "with no images, choose the ann model.",
+        )
+    return found
 
 
 def write_pixels(
-    root: Path, loaded: Loaded, schema: Schema, column: str | None, path: Path
-) -> tuple[Schema, np.ndarray]:
-    """Write each row's pixels and return their hashes. Unreadable images leave the table."""
-    table, size = loaded.table, loaded.data.image_size
+    root: Path, loaded: Loaded, name: str, path: Path, *, alone: bool
+) -> tuple[Column, np.ndarray, np.ndarray]:
+    """The column, its pixels as mapped from `path`, and which rows have no image.
+
+    If the image is `alone`, such rows get no pixels either, and the caller leaves them out.
+    """
+    size, lacking = loaded.data.image_size, np.zeros(len(loaded.table), bool)
     if isinstance(arrays := loaded.pictures, NpzImages):
         height, width, channels = channels_last(next(arrays.chunks())).shape[1:]
-        shape = _common_shape([(height, width, channels == 1)], size)
-        schema = replace(schema, pixel_range=arrays.pixel_range())
-        batches = _array_batches(arrays, loaded, shape, schema)
+        shape = list(_common_shape([(height, width, channels == 1)], size))
+        column = Column(
+            name, "image", shape=shape, pixel_range=arrays.pixel_range(), required=alone
+        )
+        batches = _array_batches(arrays, loaded, Image(column))
     else:
-        sources = _sources(root, loaded, column)
-        faults: dict[int, str] = {}
-        shape = _common_shape(_measure_all(sources, faults), size)
-        batches = _file_batches(sources, shape, faults, loaded)
-    hashes = []
-    with RowWriter(path) as writer, progress("Images", len(table), "images") as advance:
+        sources, faults = _sources(root, loaded, name), {}
+        shape = list(_common_shape(_measure_all(sources, faults), size))
+        column = Column(name, "image", shape=shape, required=alone)
+        batches = _file_batches(sources, Image(column), faults, lacking, loaded.table.notes)
+    with RowWriter(path) as writer, progress("Images", len(lacking), "images") as advance:
         for pixels in batches:
             writer.add(pixels)
-            hashes.append(row_hashes(pixels))
             advance(len(pixels))
-    return replace(schema, image=shape, image_column=column), np.concatenate(hashes)
+    return column, np.load(path, mmap_mode="r"), lacking
 
 
-def _sources(root: Path, loaded: Loaded, column: str | None) -> list[Source]:
+def _sources(root: Path, loaded: Loaded, name: str) -> list[Source | None]:
     table, pictures = loaded.table, loaded.pictures
     if isinstance(pictures, list):
         return [pictures[index] for index in table.places.files.tolist()]
-    cells = as_coded(table.columns[str(column)]).tolist()
-    sources = locate_images(root / loaded.data.path, cells, root)
+    sources = locate_images(root / loaded.data.path, as_coded(table.columns[name]).tolist(), root)
     if not loaded.will_be_copied:
-        _check_inside(root, loaded.data.path, sources)
+        _check_inside(root, loaded.data.path, [*filter(None, sources)])
     return sources
+
+
+def _is_there(source: Source) -> bool:
+    return bool(source.archive) or os.path.isfile(source.path)  # noqa: PTH113
+
+
+def _outside(top: Path, sources: list[Source]) -> list[str]:
+    paths = (os.path.normpath(each.path) for each in sources if not each.archive)
+    inside = os.path.normpath(top) + os.sep
+    return [p for p in paths if not p.startswith(inside) and os.path.isfile(p)]  # noqa: PTH113
 
 
 def _check_inside(root: Path, written: str, sources: list[Source]) -> None:
     """DVC watches only `data.path`, and would keep an old model when an image outside changes."""
     top = os.path.normpath(root / written)
-    paths = (os.path.normpath(source.path) for source in sources if not source.archive)
-    outside = [p for p in paths if not p.startswith(top + os.sep) and os.path.isfile(p)]  # noqa: PTH113
-    if not outside:
+    if not (outside := _outside(root / written, sources)):
         return
     shared = Path(os.path.commonpath([top, *outside]))
     fix = "Put the table and its images in a folder of their own, and name that."
@@ -138,34 +145,36 @@ def _common_shape(measures: list[tuple[int, int, bool]], stated: tuple[int, int]
     return height, width, channels
 
 
-def _array_batches(
-    arrays: NpzImages, loaded: Loaded, shape: Shape, schema: Schema
-) -> Iterator[np.ndarray]:
+def _array_batches(arrays: NpzImages, loaded: Loaded, image: Image) -> Iterator[np.ndarray]:
     places = loaded.table.places
     starts = np.cumsum([0, *(rows for rows, *_ in arrays.shapes.values())])
     wanted = np.zeros(starts[-1], bool)
     wanted[starts[places.files] + places.lines - 1] = True
     start = 0
     for chunk in arrays.chunks():
-        yield fit_arrays(chunk[wanted[start : start + len(chunk)]], shape, schema.pixel_range)
+        yield image.read(chunk[wanted[start : start + len(chunk)]])
         start += len(chunk)
 
 
-def _measure_all(sources: list[Source], faults: dict[int, str]) -> list[tuple[int, int, bool]]:
+def _measure_all(
+    sources: list[Source | None], faults: dict[int, str]
+) -> list[tuple[int, int, bool]]:
     measures = []
     for row, source in enumerate(sources):
         try:
-            measures.append(measure(source))
+            measures += [measure(source)] if source else []
         except OversizedImage:
             raise
         except FourfoldError as error:
             faults[row] = str(error)
-    _check_faults(faults, len(sources))
+    _check_faults(faults, len(measures) + len(faults))
     return measures
 
 
 def _check_faults(faults: dict[int, str], count: int) -> None:
     """A few bad files are usual. Many mean a wrong path or a broken copy."""
+    if not count:
+        raise SettingError("data.image", "names a column in which every cell is blank. Remove it.")
     if len(faults) > max(5, count // 10) or len(faults) == count:
         examples = " ".join(list(faults.values())[:5])
         raise FourfoldError(
@@ -174,25 +183,26 @@ def _check_faults(faults: dict[int, str], count: int) -> None:
 
 
 def _file_batches(
-    sources: list[Source], shape: Shape, faults: dict[int, str], loaded: Loaded
+    sources: list[Any], image: Image, faults: dict[int, str], lacking: np.ndarray, notes: list[str]
 ) -> Iterator[np.ndarray]:
-    def decode(rows: range) -> list[np.ndarray]:
-        images = []
-        for row in rows:
+    shape = image.column.shape
+
+    def decode(rows: range) -> np.ndarray:
+        pixels = np.zeros((len(rows), *shape), np.uint8)
+        for place, row in enumerate(rows):
             try:
-                if row not in faults:
-                    images.append(load_image(sources[row].read(), shape, sources[row].name))
+                if sources[row] and row not in faults:
+                    pixels[place] = image.read_one(sources[row])
             except FourfoldError as error:
                 faults[row] = str(error)
-        return images
+            lacking[row] = not sources[row] or row in faults
+        return pixels[~lacking[rows]] if image.column.required else pixels
 
     threads = min(8, os.cpu_count() or 1)
     step = max(1, min(64, _BATCH_BYTES // math.prod(shape)))
     tasks = [range(len(sources))[start : start + step] for start in range(0, len(sources), step)]
     with ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(tasks), 4 * threads):
-            for images in pool.map(decode, tasks[start : start + 4 * threads]):
-                yield np.array(images, np.uint8).reshape(-1, *shape)
-    _check_faults(faults, len(sources))
-    loaded.table.notes += [faults[row] for row in sorted(faults)]
-    loaded.table.leave_out(np.isin(np.arange(len(sources)), list(faults)), "unreadable image")
+            yield from pool.map(decode, tasks[start : start + 4 * threads])
+    _check_faults(faults, sum(map(bool, sources)))
+    notes += [faults[row] for row in sorted(faults)]

@@ -7,98 +7,148 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FourfoldError, SettingError
+from ..core.errors import FourfoldError, SettingError, listing
+from ..core.hashing import mix
+from ..features import feature_of, settle_column
+from ..features.column import Conventions
+from ..files.cells import CellError, Coded, as_coded, cell_hashes, fold, shown
+from ..files.sources import PARTS
+from ..files.tables.whole import Table
 from ..params.data import DataSettings
-from .cells import CellError, Coded, fold, shown
-from .columns import Columns, as_coded
-from .dataset import PIXELS, Dataset, RowFacts
+from ..targets.reading import read_target
+from ..targets.target import Target
+from .dataset import Dataset, chunk_rows
 from .guards import blanks
-from .hashing import cell_hashes, column_hashes, mix
-from .image_sets import find_image_column, write_pixels
-from .inference import Conventions, settle_column
+from .image_sets import image_columns, write_pixels
 from .loading import Loaded, load
 from .profile import column_entry, make_profile
-from .schema import Kind, Schema
-from .selection import select_inputs
-from .sources import PARTS
-from .tables.whole import Table
-from .targets import Target, read_target
+from .rows import Rows
+from .selection import Selection
 
 
 def ingest(
-    root: Path, data: DataSettings, kind: Any, split_columns: dict[str, Any], folder: Path
+    root: Path, data: DataSettings, needs: str | None, split_columns: dict[str, Any], folder: Path
 ) -> Dataset:
+    """`needs` is a type of column that the network can't do without."""
     split = {role: name for role, name in split_columns.items() if name is not None}
-    return ingest_loaded(root, load(root, data, kind, split), kind, folder)
+    return ingest_loaded(root, load(root, data, split, as_images=needs == "image"), needs, folder)
 
 
-def ingest_loaded(root: Path, loaded: Loaded, kind: Kind, folder: Path) -> Dataset:
+def ingest_loaded(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     try:
-        return _ingest(root, loaded, kind, folder)
+        _ingest(root, loaded, needs, folder).save(folder)
     except CellError as error:
         if error.row is None:
             raise
         raise error.at(loaded.table.places.describe(error.row)) from None
+    return Dataset.open(folder)
 
 
-def _ingest(root: Path, loaded: Loaded, kind: Kind, folder: Path) -> Dataset:
+def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
     table, data, split = loaded.table, loaded.data, loaded.split_columns
-    if loaded.pictures is not None and kind != "image":
-        raise SettingError(
-            "model.kind", f"doesn't read images, which {data.path!r} holds. Use cnn."
-        )
     conventions = Conventions.of(table.columns, data, table.form.separator)
-    name = str(data.target)
-
-    def target_of_rows_left() -> Target:
-        if not len(table):
-            reasons = ", ".join(f"{count:,} {why}" for why, count in table.left_out.items())
-            raise FourfoldError(f"No row of {data.path!r} is left to learn from: {reasons}.")
-        return read_target(name, table.columns[name], data, conventions, labels=loaded.has_labels)
-
-    target = target_of_rows_left()
-    table.leave_out(target.missing, "no target")
+    read = _targets(loaded, conventions)
+    table.leave_out(~np.any([target.known(truth) for target, truth in read], axis=0), "no target")
     if "time" in split:
         table.leave_out(np.isnan(_times(table, split["time"], data, conventions)), "no time")
-    roles = {name: "target"} | {split[role]: f"split.{role}" for role in split if role != "time"}
-    for kept in data.keep:
-        if kept == split.get("group"):
-            del roles[kept]
+
+    roles = {split[role]: f"split.{role}" for role in split if role != "time"}
+    if split.get("group") in data.keep:
+        del roles[split["group"]]
+    roles |= dict.fromkeys(data.targets, "target")
     roles |= dict.fromkeys(data.drop, "left out: listed under data.drop")
-    schema = Schema(kind, target.task, name, [], [], form=table.form)
-    columns: Columns = {}
-    if kind == "image":
-        image_column = None if loaded.pictures is not None else find_image_column(root, loaded)
-        schema, hashes = write_pixels(root, loaded, schema, image_column, folder / PIXELS)
-        roles |= {image_column: "image paths"} if image_column else {}
-        entries = [column_entry(n, roles.get(n, "left out: not an image")) for n in table.names]
-        target = target if len(target.values) == len(table) else target_of_rows_left()
-        duplicates = _count_repeats(hashes)
-    else:
-        target = target if len(target.values) == len(table) else target_of_rows_left()
-        chosen = select_inputs(table, data, kind, roles, target.values, conventions)
-        schema, columns = replace(schema, columns=chosen.columns), chosen.typed
-        entries, hashes = chosen.entries, column_hashes(columns)
-        duplicates = _count_repeats(hashes)
-        if kind == "table" and _repeats_by_nature(entries, len(table), duplicates):
-            hashes = _told_apart(hashes, target.values)
-            table.notes.append(
-                "The inputs allow so few combinations that rows repeat by nature, so each row "
-                "is split on its own."
-            )
-    schema = replace(schema, task=target.task, classes=target.classes)
-    facts = RowFacts(
-        target.values,
+    chosen = _inputs(root, loaded, roles, conventions, needs, folder)
+    read = read if len(read[0][1]) == len(table) else _targets(loaded, conventions)
+    for target, truth in read:
+        chosen.check_leaks(target, truth)
+
+    names = list(dict.fromkeys([*table.names, *chosen.columns]))
+    entries = [chosen.entries.get(name) or column_entry(name, roles[name]) for name in names]
+    columns = [chosen.columns[name] for name in names if name in chosen.columns]
+    rows = Rows({column.name: chosen.cells[column.name] for column in columns})
+    features = [feature_of(column) for column in columns]
+    pieces = np.array_split(np.arange(len(rows)), len(rows) // chunk_rows(features) + 1)
+    is_mapped = any(isinstance(cells, np.memmap) for cells in rows.columns.values())
+    parts = map(rows.take, pieces) if is_mapped else [rows]
+    hashes = np.concatenate([part.hashes(features) for part in parts])
+    dataset = Dataset(
+        columns,
+        lambda: rows,
+        [target for target, _ in read],
+        [truth for _, truth in read],
         hashes,
         table.places,
+        table.form,
         _given(table, split["column"]) if "column" in split else table.given,
         _groups(table, split["group"], hashes, conventions) if "group" in split else None,
         _times(table, split["time"], data, conventions) if "time" in split else None,
     )
-    profile = make_profile(schema, facts, entries, table.left_out, table.notes, duplicates)
-    return Dataset.save(folder, schema, columns, facts, profile)
+    duplicates = _count_repeats(hashes)
+    if not any(f.has_parts for f in features) and _repeats_by_nature(
+        entries, len(rows), duplicates
+    ):
+        dataset = replace(dataset, row_hashes=_told_apart(hashes ^ dataset.truth_hashes))
+        table.notes.append(
+            "The inputs allow so few combinations that rows repeat by nature, so each row "
+            "is split on its own."
+        )
+    return replace(dataset, profile=make_profile(dataset, entries, table, duplicates))
+
+
+def _targets(loaded: Loaded, conventions: Conventions) -> list[tuple[Target, np.ndarray]]:
+    table, data = loaded.table, loaded.data
+    if not len(table):
+        reasons = ", ".join(f"{count:,} {why}" for why, count in table.left_out.items())
+        raise FourfoldError(f"No row of {data.path!r} is left to learn from: {reasons}.")
+    read = [
+        read_target(name, table.columns[name], data, conventions, labels=loaded.has_labels)
+        for name in data.targets
+    ]
+    if data.positive is not None and not any(len(target.classes) == 2 for target, _ in read):
+        problem = f"is for two classes, but {read[0][0].name!r} is {read[0][0].title}. Remove it."
+        raise SettingError("data.positive", problem)
+    return read
+
+
+def _inputs(
+    root: Path,
+    loaded: Loaded,
+    roles: dict[str, str],
+    conventions: Conventions,
+    needs: str | None,
+    folder: Path,
+) -> Selection:
+    """`roles` says what the columns that are no inputs are for."""
+    table, data = loaded.table, loaded.data
+    chosen = Selection(table, data, conventions)
+    stated = data.types | dict.fromkeys(data.text or [], "text")
+    free = [name for name in table.columns if name not in roles]
+    untyped = [name for name in free if name not in stated]
+    images = image_columns(root, loaded, untyped, needed=needs == "image")
+    for name in [name for name in free if name not in images]:
+        chosen.consider(name, stated.get(name))
+    if needs == "text" and not chosen.has("text"):
+        if not (name := chosen.likeliest_text([name for name in untyped if name not in images])):
+            raise SettingError(
+                "data.text",
+                f"is needed, since none of {listing(free or images)} looks like text. Name the "
+                "text column, or choose another model, such as ann.",
+            )
+        chosen.consider(name, "text")
+    alone = len(images) == 1 and not chosen.columns
+    for place, name in enumerate(images):
+        column, pixels, lacking = write_pixels(root, loaded, name, folder / f"{place}", alone=alone)
+        chosen.use(column, pixels, 0.0 if alone else float(lacking.mean()), None)
+        table.leave_out(lacking & alone, "unreadable image")
+    if not chosen.columns:
+        reasons = [f"{name} ({entry['decision']})" for name, entry in chosen.entries.items()]
+        raise FourfoldError(
+            f"No column is left to learn from: {listing(reasons)}. To use a column that was "
+            "left out, list it under data.keep."
+        )
+    return chosen
 
 
 def _count_repeats(hashes: np.ndarray) -> int:
@@ -117,9 +167,9 @@ def _repeats_by_nature(entries: list[dict[str, Any]], rows: int, duplicates: int
     return rows >= 5 * patterns and possible <= 4 * patterns
 
 
-def _told_apart(hashes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _told_apart(hashes: np.ndarray) -> np.ndarray:
     """Number the equal rows, which gives the same set of hashes in any order."""
-    full = mix(hashes ^ cell_hashes(targets.astype(np.float64)))
+    full = mix(hashes)
     order = np.argsort(full, kind="stable")
     repeat = np.empty(len(full), np.uint64)
     repeat[order] = np.arange(len(full)) - np.searchsorted(full[order], full[order])

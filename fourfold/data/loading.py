@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..console import progress
-from ..errors import FourfoldError, SettingError, listing, suggestion
+from ..core.console import progress
+from ..core.errors import FourfoldError, SettingError, listing, suggestion
+from ..files import limits
+from ..files.cells import Cells, Coded, find_name
+from ..files.images import is_image
+from ..files.npz import NpzImages
+from ..files.places import FileForm, Places
+from ..files.sources import IMAGE_SUFFIXES, Source, folder_labels, list_sources
+from ..files.tables import FORMATS, read_text_file, table_sources
+from ..files.tables.rows import Reader
+from ..files.tables.whole import Table, read_table
 from ..params.data import DataSettings
-from . import limits
-from .arrays import NpzImages
-from .cells import Cells, Coded, find_name
-from .images import IMAGE_SUFFIXES, is_image
-from .places import Places
-from .schema import FileForm
-from .sources import Source, folder_labels, list_sources
-from .tables import FORMATS, read_text_file, table_sources
-from .tables.rows import Reader
-from .tables.whole import Table, read_table
 
 LABEL, TEXT = "label", "text"
 
@@ -36,13 +36,15 @@ class Loaded:
     """Whether the table and the images that it names are yet to be put in one folder."""
 
 
-def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]) -> Loaded:
-    """With no `kind`, whatever the files turn out to be."""
+def load(
+    root: Path, data: DataSettings, split: dict[str, str], *, as_images: bool | None
+) -> Loaded:
+    """`as_images` says what an `.npz` holds. With None, its arrays' shape does."""
     path = root / data.path
     if not path.exists():
         raise SettingError("data.path", f"is {data.path!r}, but there is no such file or folder.")
     if path.suffix.lower() == ".npz":
-        return _named(_load_npz(path, data, kind), split)
+        return _named(_load_npz(path, data, as_images), split)
     sources, tables = list_sources(path), table_sources(path)
     if not sources:
         raise SettingError("data.path", f"is {data.path!r}, which holds no files.")
@@ -62,7 +64,7 @@ def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]
             f"is {data.path!r}, which holds neither tables ({listing(FORMATS, 20)}) nor a "
             "subfolder of images or .txt files for each class.",
         )
-    wanted = [*filter(None, [data.target, data.image]), *(data.text or []), *split.values()]
+    wanted = [*data.targets, *data.images, *(data.text or []), *split.values()]
     form = FileForm(data.column_names, data.sheet, data.separator, data.encoding)
     needed = {name.casefold() for name in wanted}
     skipped = [name for name in data.drop if name.casefold() not in needed]
@@ -72,9 +74,16 @@ def load(root: Path, data: DataSettings, kind: str | None, split: dict[str, str]
     return _named(Loaded(table, data), split)
 
 
+def _only_target(data: DataSettings) -> str:
+    if len(data.targets) > 1:
+        problem = f"names several, but {data.path!r} has one label a row. Give a table of them."
+        raise SettingError("data.target", problem)
+    return next(iter(data.targets), LABEL)
+
+
 def _filed_table(sources: list[Source], data: DataSettings) -> tuple[Table, DataSettings]:
     labels, parts = folder_labels(sources)
-    target = data.target or LABEL
+    target = _only_target(data)
     given = np.array(parts, np.int8) if max(parts) >= 0 else None
     places = Places.of_files([source.name for source in sources])
     table = Table([target], {target: Coded.of(labels)}, places, given)
@@ -104,15 +113,15 @@ def _load_text_files(sources: list[Source], data: DataSettings) -> Loaded:
     return Loaded(table, data.model_copy(update={"text": [name]}), has_labels=True)
 
 
-def _load_npz(path: Path, data: DataSettings, kind: str | None) -> Loaded:
+def _load_npz(path: Path, data: DataSettings, as_images: bool | None) -> Loaded:
     arrays = NpzImages(path)
     labels, given, places = arrays.labels()
-    target = data.target or LABEL
-    has_labels = labels.dtype.kind != "f" and data.task != "regression"
+    target = _only_target(data)
+    has_labels = labels.dtype.kind != "f" and data.task_of(target) != "regression"
     cells: Cells = labels if labels.dtype.kind in "iuf" else Coded.of(labels.tolist())
     table = Table([target], {target: cells}, places, given)
     data = data.model_copy(update={"target": target})
-    if kind == "image" or (kind is None and len(arrays.row_shape) > 1):
+    if as_images or (as_images is None and len(arrays.row_shape) > 1):
         return Loaded(table, data, has_labels=has_labels, pictures=arrays)
     width = int(np.prod(arrays.row_shape))
     limits.check(width, limits.COLUMNS, path.name, "columns", "Choose the cnn model.")
@@ -138,20 +147,19 @@ def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:
             )
         raise SettingError(key, f"names {name!r}, which is not a column. {advice}")
 
-    if data.target is None:
+    if not data.targets:
         raise SettingError(
             "data.target", f"must name the column to predict: one of {listing(table.names, 30)}."
         )
-    update = {
-        "target": exact("data.target", data.target),
-        "image": data.image and exact("data.image", data.image),
-        "types": {exact("data.types", name): kind for name, kind in data.types.items()},
-    }
-    for key in ("drop", "keep", "text"):
-        update[key] = [exact(f"data.{key}", name) for name in getattr(data, key) or []]
-    for key in ("drop", "text"):
-        if update["target"] in update[key]:
-            raise SettingError(f"data.{key}", f"lists the target, {data.target!r}. Remove it.")
+    update: dict[str, Any] = {"types": {exact("data.types", k): v for k, v in data.types.items()}}
+    for key in ("target", "image", "drop", "keep", "text"):
+        if isinstance(names := getattr(data, key), str):
+            update[key] = exact(f"data.{key}", names)
+        elif names:
+            update[key] = list(dict.fromkeys(exact(f"data.{key}", name) for name in names))
     loaded.data = data.model_copy(update=update)
+    for key in ("drop", "text"):
+        if both := set(loaded.data.targets).intersection(update.get(key, ())):
+            raise SettingError(f"data.{key}", f"lists the target, {listing(both)}. Remove it.")
     loaded.split_columns = {key: exact(f"split.{key}", name) for key, name in split.items()}
     return loaded

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import SettingError, listing
+from ..core.errors import SettingError, listing
+from ..core.hashing import digest, mix
+from ..files.cells import cell_hashes
+from ..files.sources import TEST, TRAIN, VALIDATION
 from ..params.split import SplitSettings
 from .dataset import Dataset
-from .hashing import cell_hashes, digest, mix
-from .sources import TEST, TRAIN, VALIDATION
 
 _TIE_BITS = np.uint64(20)
 _NAMES = ("train", "validation", "test")
@@ -29,6 +30,10 @@ class Split:
     @classmethod
     def open(cls, folder: Path) -> "Split":
         return cls(*(np.load(folder / f"{name}.npy") for name in _NAMES))
+
+    def among(self, wanted: np.ndarray) -> "Split":
+        """Without the rows of the data set for which `wanted` is false."""
+        return Split(*(rows[wanted[rows]] for rows in (self.train, self.validation, self.test)))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -108,21 +113,23 @@ def _unit_name(dataset: Dataset) -> str:
 
 def _units(dataset: Dataset, rows: np.ndarray, seed: int) -> _Units:
     salt = np.uint64(digest(f"split {seed}"))
-    hashes, targets = dataset.row_hashes[rows], dataset.targets[rows]
+    hashes = dataset.row_hashes[rows]
     if dataset.times is not None:  # the same inputs at another time are another event
         hashes = mix(hashes ^ mix(cell_hashes(dataset.times[rows])))
     identity = hashes if dataset.groups is None else _linked(dataset.groups[rows], hashes)
     # The high bits place the unit, and the low ones order its rows.
-    within = mix(hashes ^ cell_hashes(targets.astype(np.float64)))
+    within = mix(hashes ^ dataset.truth_hashes[rows])
     keys = (mix(identity ^ salt) >> _TIE_BITS << _TIE_BITS) | (within >> (64 - _TIE_BITS))
     order = np.argsort(keys) if dataset.groups is None else np.lexsort((within, keys))
     placed = keys[order] >> _TIE_BITS
     starts = np.flatnonzero(np.concatenate([[True], placed[1:] != placed[:-1]]))
     sizes = np.diff(starts, append=len(rows))
-    if dataset.schema.classes:
-        # A unit of several classes counts for the rarest, which has the fewest to spare.
-        rarity = np.argsort(np.argsort(np.bincount(targets), kind="stable")).astype(np.int16)
-        strata = rarity[targets[order]]
+    each = (t.strata(truth[rows]) for t, truth in zip(dataset.targets, dataset.truths, strict=True))
+    if kinds := [found for found in each if found is not None]:
+        # A row counts for its rarest class, as does a unit: that class has the fewest to spare.
+        labels = np.array(kinds) + np.cumsum([0, *(k.max() + 1 for k in kinds[:-1])])[:, None]
+        rarity = np.argsort(np.argsort(np.bincount(labels.ravel()), kind="stable"))
+        strata = rarity.astype(np.int16)[labels].min(axis=0)[order]
         if len(starts) < len(rows):
             strata = np.minimum.reduceat(strata, starts)
     else:
@@ -191,11 +198,13 @@ def split_notes(dataset: Dataset, split: Split) -> list[str]:
     """What the user should know about a split."""
     sizes = ", ".join(f"{len(getattr(split, name)):,} {name}" for name in _NAMES)
     notes = [f"Split the rows: {sizes}."]
-    if classes := dataset.schema.classes:
-        train, _, test = (
-            np.bincount(dataset.targets[getattr(split, name)], minlength=len(classes))
-            for name in _NAMES
-        )
+    for target, truth in zip(dataset.targets, dataset.truths, strict=True):
+        own, classes = split.among(target.known(truth)), target.classes
+        if not (len(own.train) and len(own.test)):
+            problem = f"names {target.name!r}, which too few rows have to both train and test on."
+            raise SettingError("data.target", f"{problem} Bring more data, or remove it.")
+        profiles = (target.profile(truth[rows])["classes"] for rows in (own.train, own.test))
+        train, test = (np.array([each["rows"] for each in found]) for found in profiles)
         if untested := [classes[index] for index in np.flatnonzero((test == 0) & (train > 0))]:
             notes.append(
                 f"The class(es) {listing(untested)} went to training and have no test rows, so "

@@ -1,52 +1,29 @@
-"""The exported network and the baselines, put through the same held-out rows."""
+"""The exported model and the baselines, put through the same held-out rows."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..baselines.stored import Baseline
-from ..bundle.network import OnnxNetwork
-from ..data.dataset import Dataset, Raw
-from ..data.encoder import Encoder
+from ..core.errors import FourfoldError
+from ..data.dataset import Dataset
 from ..data.splitting import Split
-from ..errors import FourfoldError
-from .decision import Decision
-from .judging import Judge
-from .metrics import HIGHER_IS_BETTER, Answers, score_answers
-from .resampling import Samples
-
-_CHUNK_ROWS = {"table": 50_000, "text": 5_000, "image": 250}
-_CHUNK_CELLS = 4_000_000
-
-
-@dataclass(frozen=True)
-class ExportedModel:
-    """Raw rows in, outputs out, through the same encoder and ONNX file that ship."""
-
-    encoder: Encoder
-    network: OnnxNetwork
-
-    def __call__(self, raw: Raw) -> np.ndarray:
-        outputs = self.network(self.encoder.transform(raw))
-        if not np.isfinite(outputs).all():
-            raise FourfoldError(
-                "The network's answers for some held-out rows are not finite numbers. "
-                "Lower train.learning_rate, or set train.clip_norm."
-            )
-        if self.encoder.schema.task == "regression":
-            return self.encoder.decode_values(outputs)
-        return outputs
+from ..model.model import Model
+from ..targets.answers import Answers, cost
+from ..targets.decision import Decision
+from ..targets.judging import Judge
+from ..targets.resampling import Samples
+from .baselines.stored import Baseline
 
 
 @dataclass(frozen=True)
 class Assessment:
-    dataset: Dataset
-    split: Split
+    """Of one target, on the rows that have it."""
+
     judge: Judge
-    model: ExportedModel
+    split: Split
     decision: Decision
+    outputs: np.ndarray  # for all test rows
     validation: Answers
     test: Answers
     baselines: list[tuple[Baseline, Answers]]
@@ -56,59 +33,48 @@ class Assessment:
     def strongest(self) -> tuple[Baseline, Answers]:
         """The best baseline on the test rows, so that a win over it is a win over them all."""
         metric = self.judge.metric
-        sign = 1 if HIGHER_IS_BETTER[metric] else -1
-        return max(self.baselines, key=lambda pair: sign * score_answers(metric, pair[1]))
+        return min(self.baselines, key=lambda pair: cost(metric, pair[1].score(metric)))
 
 
 def assess(
     dataset: Dataset,
     split: Split,
-    model: ExportedModel,
-    baselines: list[Baseline],
-    judge: Judge,
+    model: Model,
+    baselines: list[list[Baseline]],
+    judges: list[Judge],
     *,
     weighted: bool,
-) -> Assessment:
+) -> list[Assessment]:
     """Each model's decision is settled on the validation rows, then scored on the test rows."""
-    test = in_chunks(model, dataset, split.test)
-    validation = in_chunks(model, dataset, split.validation) if len(split.validation) else test[:0]
-    known, unseen = dataset.targets[split.validation], dataset.targets[split.test]
-    decision = judge.decide(validation, known, weighted=weighted)
-    return Assessment(
-        dataset=dataset,
-        split=split,
-        judge=judge,
-        model=model,
-        decision=decision,
-        validation=judge.answers(decision, validation, known),
-        test=judge.answers(decision, test, unseen),
-        baselines=[(each, baseline_answers(each, dataset, split, judge)) for each in baselines],
-        samples=resample(dataset, split.test),
-    )
+    validation, test = (model.outputs_in(dataset, rows) for rows in (split.validation, split.test))
+    if not all(np.isfinite(outputs).all() for outputs in (*validation, *test)):
+        raise FourfoldError(
+            "The network's answers for some held-out rows are not finite numbers. "
+            "Lower train.learning_rate, or choose a bounded model.activation such as tanh."
+        )
+
+    def assessment(place: int, judge: Judge) -> Assessment:
+        truth = dataset.truths[place]
+        own = split.among(judge.target.known(truth))
+        decision = judge.decide(validation[place], truth[split.validation], weighted=weighted)
+        return Assessment(
+            judge,
+            own,
+            decision,
+            test[place],
+            judge.answers(decision, validation[place], truth[split.validation]),
+            judge.answers(decision, test[place], truth[split.test]),
+            [(each, baseline_answers(each, truth, split, judge)) for each in baselines[place]],
+            resample(dataset, own.test),
+        )
+
+    return [assessment(place, judge) for place, judge in enumerate(judges)]
 
 
-def baseline_answers(baseline: Baseline, dataset: Dataset, split: Split, judge: Judge) -> Answers:
-    decision = judge.decide(baseline.validation, dataset.targets[split.validation])
-    return judge.answers(decision, baseline.test, dataset.targets[split.test])
+def baseline_answers(baseline: Baseline, truth: np.ndarray, split: Split, judge: Judge) -> Answers:
+    decision = judge.decide(baseline.validation, truth[split.validation])
+    return judge.answers(decision, baseline.test, truth[split.test])
 
 
 def resample(dataset: Dataset, rows: np.ndarray) -> Samples:
     return Samples.bootstrap(len(rows), None if dataset.groups is None else dataset.groups[rows])
-
-
-def chunk_rows(dataset: Dataset) -> int:
-    """How many raw rows to hold at once."""
-    schema = dataset.schema
-    return min(_CHUNK_ROWS[schema.kind], _CHUNK_CELLS // max(len(schema.columns), 1))
-
-
-def raw_chunks(dataset: Dataset, rows: np.ndarray) -> Iterator[Raw]:
-    size = chunk_rows(dataset)
-    for start in range(0, len(rows), size):
-        yield dataset.raw(rows[start : start + size])
-
-
-def in_chunks(
-    function: Callable[[Raw], np.ndarray], dataset: Dataset, rows: np.ndarray
-) -> np.ndarray:
-    return np.concatenate([function(raw) for raw in raw_chunks(dataset, rows)])

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from .metrics import HIGHER_IS_BETTER, Answers, score_samples
-from .resampling import Z_95, Samples, interval
-from .wording import METRIC_NAMES, figure
+from ..core.wording import METRIC_NAMES, figure
+from ..targets.answers import Answers, cost
+from ..targets.resampling import Z_95, Samples, interval
 
 # With fewer rows the bootstrap finds differences that aren't there.
 FEWEST_ROWS = 30
@@ -32,7 +32,7 @@ class Comparison:
         margin = _ROUNDING * abs(self.other)
         if self.low <= margin and self.high >= -margin:
             return "ties"
-        return "wins" if (self.low > 0) == HIGHER_IS_BETTER[self.metric] else "loses"
+        return "wins" if cost(self.metric, self.low) < 0 else "loses"
 
     @property
     def evidence(self) -> str:
@@ -54,11 +54,11 @@ class Comparison:
 
 def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> Comparison:
     """Both are scored on the same resamples, so the luck of the rows cancels out."""
-    ours, theirs = score_samples(metric, answers, samples), score_samples(metric, other, samples)
+    ours, theirs = answers.resampled(metric, samples), other.resampled(metric, samples)
     gaps, low, high = ours - theirs, np.nan, np.nan
     if ends := interval(gaps):
         # Percentiles alone call a gap real that a few rows make. The normal interval doesn't.
         gap, reach = float(gaps[0]), Z_95 * float(np.nanstd(gaps[1:]))
         low = min(ends[0], gap - reach) if gap > 0 else ends[0]
         high = max(ends[1], gap + reach) if gap < 0 else ends[1]
-    return Comparison(metric, len(answers.targets), float(ours[0]), float(theirs[0]), low, high)
+    return Comparison(metric, len(answers), float(ours[0]), float(theirs[0]), low, high)

@@ -1,29 +1,45 @@
-"""`predictions.csv`: what the model said of each test row."""
+"""`predictions.csv` and the plots: what the model said of the test rows."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..bundle.writers import write_chunks
+from ..core.charts import Curve
+from ..core.disk import write_text
+from ..data.dataset import Dataset
+from ..files.writers import write_chunks
+from ..model.model import Model
 from .assessment import Assessment
 
 
-def write_predictions(path: Path, assessment: Assessment) -> None:
+def write_predictions(
+    path: Path, dataset: Dataset, test: np.ndarray, model: Model, assessments: list[Assessment]
+) -> None:
     """In the order of the user's data, where `row` finds each one."""
-    dataset, decision = assessment.dataset, assessment.decision
-    order = np.argsort(assessment.split.test)
-    test = assessment.test.take(order)
-    columns = {"row": dataset.source_rows[assessment.split.test[order]]}
-    if classes := dataset.schema.classes:
-        labels = np.array([str(label) for label in classes], object)
-        columns |= {"actual": labels[test.targets], "prediction": labels[test.chosen]}
-        for place, label in enumerate(labels):
-            columns[f"probability_{label}"] = test.predicted[:, place].astype(np.float32)
-    else:
-        columns |= {"actual": test.targets, "prediction": test.predicted}
-        if decision.has_intervals:
-            columns["prediction_low"], columns["prediction_high"] = decision.interval(
-                test.predicted
-            )
+    order = np.argsort(test)
+    columns = {"row": dataset.places[test[order]].brief()}
+    for head, found, truth in zip(model.heads, assessments, dataset.truths, strict=True):
+        target, truth = head.target, truth[test[order]]
+        actual = pd.Series(target.written(truth).tolist(), dtype=object).where(target.known(truth))
+        columns[head.columns[0].replace("prediction", "actual", 1)] = actual.to_numpy()
+        scores = target.scores(found.outputs[order], head.decision)
+        columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
     write_chunks([pd.DataFrame(columns)], path)
+
+
+def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:
+    """A CSV file of `x,y` for each curve, so that one DVC entry serves every task."""
+    curves = {
+        f"{rows}_loss_by_epoch": Curve(history["epoch"].to_numpy(), history[column].to_numpy())
+        for rows, column in {"training": "loss", "validation": "val_loss"}.items()
+        if column in history
+    }
+    for place, each in enumerate(assessments, 1):
+        start = f"target_{place}_" * (len(assessments) > 1)  # a column's name may be no file's
+        curves |= {
+            start + name: curve for name, curve in each.judge.target.curves(each.test).items()
+        }
+    for name, curve in curves.items():
+        points = "".join(f"{x:.6g},{y:.6g}\n" for x, y in zip(*curve, strict=True))
+        write_text(folder / f"{name}.csv", "x,y\n" + points)

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..errors import FourfoldError
-from ..files import read_json
-from ..paths import PipelinePaths
-from .wording import METRIC_NAMES, capitalised, figure, markdown_table, text_table
+from ..core.disk import of_each_target, read_json
+from ..core.errors import FourfoldError
+from ..core.paths import PipelinePaths
+from ..core.wording import METRIC_NAMES, capitalised, code_span, figure, markdown_table, text_table
 
 
 def results_table(root: Path, names: Iterable[str]) -> str:
@@ -15,49 +15,55 @@ def results_table(root: Path, names: Iterable[str]) -> str:
     rows = [["pipeline", "test score", "network (95% interval)", "strongest baseline", "verdict"]]
     for name in names:
         paths = PipelinePaths(root, name)
-        if not paths.evaluation.is_file():
-            continue
-        summary = read_json(paths.evaluation)
-        metric, verdict = summary["metric"], summary["verdict"]
-        baseline = summary["baselines"][verdict["baseline"]]
-        rows.append(
-            [
-                name,
-                METRIC_NAMES[metric],
-                _with_interval(summary["test"][metric]),
-                f"{figure(baseline['test'][metric]['value'])} {baseline['title']}",
-                verdict["outcome"],
-            ]
-        )
+        summaries = _open(paths) if paths.evaluation.is_file() else []
+        for summary in summaries:
+            metric, verdict = summary["metric"], summary["verdict"]
+            baseline = summary["baselines"][verdict["baseline"]]
+            rows.append(
+                [
+                    f"{name}: {summary['target']}" if len(summaries) > 1 else name,
+                    METRIC_NAMES[metric],
+                    _with_interval(summary["test"][metric]),
+                    f"{figure(baseline['test'][metric]['value'])} {baseline['title']}",
+                    verdict["outcome"],
+                ]
+            )
     return text_table(rows) if len(rows) > 1 else ""
 
 
 def summary_text(paths: PipelinePaths) -> str:
-    summary = _open(paths)
-    return f"{paths.name}: {verdict_text(summary)}\n\n{text_table(_scores(summary))}"
+    summaries = _open(paths)
+    parts = zip(verdict_texts(summaries), map(text_table, map(_scores, summaries)), strict=True)
+    return f"{paths.name}: " + "\n\n".join(text for pair in parts for text in pair)
 
 
 def summary_markdown(paths: PipelinePaths) -> str:
-    summary = _open(paths)
-    verdict = summary["verdict"]
-    return (
-        f"**{verdict['sentence']}** {capitalised(verdict['evidence'])}.\n\n"
-        f"{markdown_table(_scores(summary))}\n\n"
-        f"The full report is `{paths.report.relative_to(paths.root).as_posix()}`.\n"
-    )
+    summaries = _open(paths)
+    parts = [
+        f"{code_span(each['target'])}: " * (len(summaries) > 1)
+        + f"**{each['verdict']['sentence']}** {capitalised(each['verdict']['evidence'])}.\n\n"
+        + markdown_table(_scores(each))
+        for each in summaries
+    ]
+    report = f"The full report is `{paths.report.relative_to(paths.root).as_posix()}`.\n"
+    return "\n\n".join([*parts, report])
 
 
-def verdict_text(summary: dict[str, Any]) -> str:
-    return f"{summary['verdict']['sentence']}\n{capitalised(summary['verdict']['evidence'])}."
+def verdict_texts(summaries: list[dict[str, Any]]) -> list[str]:
+    return [
+        f"For {each['target']!r}: " * (len(summaries) > 1)
+        + f"{each['verdict']['sentence']}\n{capitalised(each['verdict']['evidence'])}."
+        for each in summaries
+    ]
 
 
-def _open(paths: PipelinePaths) -> dict[str, Any]:
+def _open(paths: PipelinePaths) -> list[dict[str, Any]]:
     if not paths.evaluation.is_file():
         raise FourfoldError(
             f"'{paths.name}' has no results yet. Build it with `dvc repro`, "
             "or fetch it with `dvc pull`."
         )
-    return read_json(paths.evaluation)
+    return of_each_target(read_json(paths.evaluation))
 
 
 def _scores(summary: dict[str, Any]) -> list[list[str]]:

@@ -1,1 +1,1 @@
-"""The four network families. Import them after `load_tensorflow()`, which keeps it quiet."""
+"""Towers, heads and the four presets. Import them after `load_tensorflow()`."""

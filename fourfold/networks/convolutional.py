@@ -1,5 +1,6 @@
-"""The network for images."""
+"""The tower for images."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -7,12 +8,11 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from ..errors import SettingError
-from ..examples import Examples
-from ..layout import Layout
+from ..core.errors import SettingError
+from ..data.examples import Layout
 from ..params.model import CnnSettings
-from .family import Defaults, Family, Forward, Seeds, Tensor
-from .parts import answer, check_stack, dense, dropout, glorot
+from .family import Defaults, Family, Seeds, Tensor, Tower
+from .parts import check_stack, glorot
 
 _SMALLEST_POOLED_SIDE = 3
 _SMALL_IMAGE = 32 * 32
@@ -24,8 +24,7 @@ def defaults(settings: CnnSettings, layout: Layout, rows: int) -> Defaults:
             {"filters": [32], "layers": 1, "units": 128, "padding": "valid", "batch_norm": False},
             {"epochs": 10},
         )
-    assert layout.image is not None
-    side = max(layout.image[:2])
+    side = max(max(shape[:2]) for shape in layout.sizes("pixels").values())
     filters = [32, 64] if side < 16 else [32, 64, 64, 128] if side < 48 else [16, 32, 64, 64, 128]
     return Defaults(
         {
@@ -46,8 +45,7 @@ def defaults(settings: CnnSettings, layout: Layout, rows: int) -> Defaults:
     )
 
 
-def build(settings: CnnSettings, layout: Layout, examples: Examples, seeds: Seeds) -> keras.Model:
-    pixels = keras.Input(layout.image, dtype="uint8", name="pixels")
+def tower(settings: CnnSettings, pixels: Tensor, shape: Any, seeds: Seeds) -> Tower:
     x = layers.Rescaling(1 / 255, name="scaled")(pixels)
     filters = settings.filters or []
     check_stack([x.shape[-1], *filters], settings.kernel_size**2)
@@ -70,13 +68,10 @@ def build(settings: CnnSettings, layout: Layout, examples: Examples, seeds: Seed
         if settings.batch_norm:
             x = layers.BatchNormalization(momentum=0.9, name=f"normalisation_{depth}")(x)
         x = layers.Activation(settings.activation, name=f"activation_{depth}")(x)
-    x = layers.Flatten(name="flat")(x)
-    for depth, units in enumerate(settings.widths, 1):
-        x = dropout(x, settings.dropout, seeds, f"dropout_{depth}")
-        x = dense(x, units, settings.activation, seeds, f"hidden_{depth}")
-    x = dropout(x, settings.dropout, seeds, "dropout_last")
-    logits = dense(x, layout.outputs, None, seeds, "logits")
-    return keras.Model({"pixels": pixels}, answer(logits, layout), name="cnn")
+    model = keras.Model(pixels, layers.Flatten(name="flat")(x), name=f"{pixels.name}_tower")
+    convolutions = [layer for layer in model.layers if isinstance(layer, layers.Conv2D)]
+    fused = not settings.batch_norm and len(convolutions) <= 1 and all(map(_is_light, convolutions))
+    return Tower(model, partial(_run, model.layers[1:], fused), fused, lambda states, _: states)
 
 
 def _is_pooled(settings: CnnSettings, x: Tensor, depth: int) -> bool:
@@ -99,29 +94,21 @@ def _check_window(x: Tensor, setting: str, size: int, depth: int, is_padded: boo
         )
 
 
-def forward(model: keras.Model) -> Forward:
+def _run(chain: list[Any], fused: bool, x: Tensor, training: bool) -> Tensor:
     """XLA's convolutions are slow on a CPU, so they stay on oneDNN or become matrix products."""
-    chain = model.layers[1 : model.layers.index(model.get_layer("logits")) + 1]
-    convolutions = [layer for layer in chain if isinstance(layer, layers.Conv2D)]
-    has_norm = any(isinstance(layer, layers.BatchNormalization) for layer in chain)
-    # A fused loop pads the last batch, which would spoil a batch's statistics.
-    fused = not has_norm and len(convolutions) <= 1 and all(map(_is_light, convolutions))
-
-    def call(inputs: dict[str, Tensor], training: bool) -> Tensor:
-        x, remaining = inputs["pixels"], list(chain)
-        while remaining:
-            layer = remaining.pop(0)
-            if training and isinstance(layer, layers.Conv2D) and layer.use_bias:
-                is_pooled = isinstance(remaining[0], layers.MaxPooling2D)
-                pool = remaining.pop(0).pool_size[0] if is_pooled else 1
-                x = (_convolve_as_product if fused else _convolve_and_pool)(x, layer, pool)
-            elif training and isinstance(layer, layers.BatchNormalization):
-                x = _normalise(x, layer)
-            else:
-                x = layer(x, training=training)
-        return x
-
-    return Forward(call, fused)
+    remaining = list(chain)
+    while remaining:
+        layer = remaining.pop(0)
+        if training and isinstance(layer, layers.Conv2D) and layer.use_bias:
+            is_pooled = isinstance(remaining[0], layers.MaxPooling2D)
+            pool = remaining.pop(0).pool_size[0] if is_pooled else 1
+            is_product = fused and x.shape[0] is not None  # only inside the fused loop
+            x = (_convolve_as_product if is_product else _convolve_and_pool)(x, layer, pool)
+        elif training and isinstance(layer, layers.BatchNormalization):
+            x = _normalise(x, layer)
+        else:
+            x = layer(x, training=training)
+    return x
 
 
 def _is_light(layer: Any) -> bool:
@@ -182,4 +169,4 @@ def _normalise(x: Tensor, layer: keras.Layer) -> Tensor:
     return y
 
 
-FAMILY = Family(defaults, build, forward)
+FAMILY = Family(defaults, "pixels", tower)

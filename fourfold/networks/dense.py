@@ -1,15 +1,16 @@
-"""Networks for tables: `ann`, and `wide_deep`, whose inputs also reach the output directly."""
+"""The trunk of every network: dense layers over the table and the towers' vectors.
 
-import keras
+`ann` and `wide_deep` have nothing else. In `wide_deep` the inputs also reach the output directly.
+"""
+
 import numpy as np
 from keras import layers
 
-from ..examples import Examples
-from ..layout import Layout
-from ..params.model import DenseSettings, WideDeepSettings
+from ..data.examples import Examples, Layout
+from ..params.model import DenseSettings, NetworkSettings, WideDeepSettings
 from .embeddings import category_inputs, number_inputs
 from .family import Defaults, Family, Seeds, Tensor
-from .parts import answer, check_size, dense, dropout, join, normal, uniform
+from .parts import Ports, check_size, dense, dropout, join, normal, uniform
 
 
 def defaults(settings: DenseSettings, layout: Layout, rows: int) -> Defaults:
@@ -37,24 +38,30 @@ def defaults(settings: DenseSettings, layout: Layout, rows: int) -> Defaults:
     )
 
 
-def build(settings: DenseSettings, layout: Layout, examples: Examples, seeds: Seeds) -> keras.Model:
-    inputs, direct, embedded = {}, [], []
+def trunk(
+    settings: NetworkSettings,
+    layout: Layout,
+    examples: Examples,
+    seeds: Seeds,
+    ports: Ports,
+    vectors: dict[str, Tensor],
+) -> Tensor:
+    """The logits. `vectors` are the towers', by the input that each reads."""
+    direct, embedded = [], []
     if layout.features:
-        features: Tensor = keras.Input((layout.features,), name="features")
-        inputs["features"] = features
-        direct.append(features)
-        if layout.numbers and (kind := settings.number_embedding or "none") != "none":
+        direct.append(features := ports["features"])
+        kind = getattr(settings, "number_embedding", "none")
+        if layout.numbers and kind != "none":
             embedded = number_inputs(features[:, : layout.numbers], kind, examples, seeds)
     if layout.categories:
-        ids = inputs["categories"] = _ids("categories", layout.categories)
-        direct.append(category_inputs(ids, layout.category_ids, examples, seeds))
-
-    members = settings.members or 1
-    x = join(direct + embedded, "deep_inputs")
+        direct.append(category_inputs(ports["categories"], layout, examples, seeds))
+    members, widths = getattr(settings, "members", 1), settings.hidden_widths
+    towers = [dropout(x, settings.dropout, seeds, f"{name}_dropout") for name, x in vectors.items()]
+    x = join(direct + embedded + towers, "deep_inputs")
     if members > 1:
         x = _views(x, members, seeds)
     hidden = []
-    for depth, units in enumerate(settings.widths, 1):
+    for depth, units in enumerate(widths, 1):
         x = dense(x, units, settings.activation, seeds, f"hidden_{depth}")
         x = dropout(x, settings.dropout, seeds, f"dropout_{depth}")
         hidden.append(x)
@@ -66,17 +73,11 @@ def build(settings: DenseSettings, layout: Layout, examples: Examples, seeds: Se
         if settings.wide and hidden:
             wide += direct
         if settings.wide and layout.crosses:
-            inputs["crosses"] = _ids("crosses", layout.crosses)
-            wide.append(_crossed(inputs["crosses"], layout, seeds))
+            wide.append(_crossed(ports["crosses"], layout, seeds))
     if wide:
         link = join(wide, "wide_inputs")
         last.append(layers.RepeatVector(members, name="wide_link")(link) if members > 1 else link)
-    logits = _heads(join(last, "joined"), members, layout.outputs, seeds)
-    return keras.Model(inputs, answer(logits, layout), name=settings.kind)
-
-
-def _ids(name: str, count: int) -> Tensor:
-    return keras.Input((count,), dtype="int32", name=name)
+    return _heads(join(last, "joined"), members, layout.outputs, seeds)
 
 
 def _crossed(ids: Tensor, layout: Layout, seeds: Seeds) -> Tensor:
@@ -110,4 +111,4 @@ def _heads(x: Tensor, members: int, outputs: int, seeds: Seeds) -> Tensor:
     )(x)
 
 
-FAMILY = Family(defaults, build)
+FAMILY = Family(defaults)

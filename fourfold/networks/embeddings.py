@@ -7,7 +7,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from ..examples import Examples, take
+from ..core.arrays import take
+from ..data.examples import Examples, Layout, goals_of
 from .family import Seeds, Tensor
 from .parts import normal, uniform
 
@@ -73,24 +74,21 @@ def _waves(numbers: Tensor, seeds: Seeds) -> Tensor:
     return layers.Flatten(name="wave_inputs")(mixes)
 
 
-def category_inputs(ids: Tensor, count: int, examples: Examples, seeds: Seeds) -> Tensor:
+def category_inputs(ids: Tensor, layout: Layout, examples: Examples, seeds: Seeds) -> Tensor:
     vectors = layers.Embedding(
-        count, _CATEGORY_WIDTH, uniform(0.05, seeds), name="category_vectors"
+        layout.category_ids, _CATEGORY_WIDTH, uniform(0.05, seeds), name="category_vectors"
     )
-    return layers.Flatten(name="category_inputs")(vectors(ids) * _trust(ids, count, examples))
+    return layers.Flatten(name="category_inputs")(vectors(ids) * _trust(ids, layout, examples))
 
 
-def _trust(ids: Tensor, count: int, examples: Examples) -> Tensor:
+def _trust(ids: Tensor, layout: Layout, examples: Examples) -> Tensor:
     """A fixed factor for each id, (rows, columns, 1), that keeps rare ids from being memorised.
 
     It is the empirical Bayes weight of the id's own rows: near 1 where a column's values clearly
     differ in their targets and the id is common, and near 0 for a column of surnames.
     """
-    sample = _sample(examples)
-    targets = examples.targets[sample]
-    if targets.dtype.kind == "i":
-        targets = targets[:, None] == np.argsort(-np.bincount(targets), kind="stable")[:10]
-    targets = targets.reshape(len(sample), -1) - targets.mean(0)
+    sample, count = _sample(examples), layout.category_ids
+    targets = goals_of(layout.targets, [truth[sample] for truth in examples.truths])
     noise = max(float(np.square(targets).sum(1).mean()), 1e-12)
     factors = np.zeros(count)
     for column in take(examples.inputs["categories"], sample).T:

@@ -1,20 +1,21 @@
-"""Building a network of any family from the user's settings."""
+"""Building a network: towers for texts and images, joined with the table, and a head a target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import keras
 import numpy as np
 
-from ..errors import SettingError
-from ..examples import Examples
-from ..layout import Layout
-from ..params.model import NetworkSettings
+from ..core.errors import SettingError, suggestion
+from ..data.examples import Examples, Layout
+from ..params.model import KINDS, NetworkSettings
 from ..params.train import TrainSettings
-from . import convolutional, dense, recurrent
-from .family import Family
-from .parts import check_stack
+from . import convolutional, dense, paths, recurrent
+from .family import Family, Tensor, Tower, layers_of
+from .parts import Ports, answer, check_stack
 
+# Where several are at work, the last one's training defaults hold.
 FAMILIES: dict[str, Family] = {
     "ann": dense.FAMILY,
     "wide_deep": dense.FAMILY,
@@ -39,59 +40,123 @@ _TUNED_TRAINING = _PLAIN_TRAINING | {"optimizer": "adamw", "schedule": "cosine",
 
 @dataclass(frozen=True)
 class Network:
-    """A Keras model, with the settings that it is built and trained by: none is left open."""
+    """Keras models that share their layers, and their settings, of which none is left open.
 
-    model: keras.Model
+    `trunk` and `top` take each tower's states as an input, beside the others that they need.
+    """
+
+    towers: dict[str, Tower]
+    trunk: keras.Model  # to logits: (rows, outputs), or (rows, members, outputs)
+    top: keras.Model  # to probabilities and values, through any other paths
     layout: Layout
     settings: NetworkSettings
     training: TrainSettings
 
-    @property
-    def family(self) -> Family:
-        return FAMILIES[self.settings.kind]
+    @cached_property
+    def body(self) -> keras.Model:
+        """What the loop trains."""
+        return self._with_towers(self.trunk, "body")
+
+    @cached_property
+    def model(self) -> keras.Model:
+        """What is saved."""
+        return self._with_towers(self.top, self.settings.kind)
+
+    def _with_towers(self, rest: keras.Model, name: str) -> keras.Model:
+        if not self.towers:
+            return rest
+        ports = Ports(self.layout)
+        states = {states_of(key): tower.model(ports[key]) for key, tower in self.towers.items()}
+        output = rest({key: states[key] if key in states else ports[key] for key in rest.input})
+        return keras.Model(dict(ports), output, name=name)
+
+    def logits(self, inputs: dict[str, Tensor], training: bool) -> Tensor:
+        """What `body` gives, by the towers' faster ways."""
+        states = {
+            states_of(key): each.run(inputs[key], training) for key, each in self.towers.items()
+        }
+        return self.trunk(
+            {key: (inputs | states)[key] for key in self.trunk.input}, training=training
+        )
+
+    @cached_property
+    def normalisations(self) -> list[Any]:
+        kind = keras.layers.BatchNormalization
+        return [layer for layer in layers_of(self.body) if isinstance(layer, kind)]
 
     @property
-    def architecture(self) -> tuple:
+    def is_fused(self) -> bool:
+        """A fused loop pads the last batch, which would spoil a batch's statistics."""
+        return all(tower.fused for tower in self.towers.values()) and not self.normalisations
+
+    @property
+    def architecture(self) -> str:
         """Networks that agree in this compute the same function of their weights."""
-        return (
-            self.layout,
-            self.settings.model_dump_json(),
-            tuple(tuple(weight.shape) for weight in self.model.weights),
-            tuple(
-                each.scale for each in self.model.layers if isinstance(each, keras.layers.Rescaling)
-            ),
-        )
+        heads = [(target.task, target.width) for target in self.layout.targets]
+        shapes = [tuple(weight.shape) for weight in self.body.weights]
+        factors = [getattr(layer, "scale", None) for layer in layers_of(self.body)]
+        return repr((replace(self.layout, targets=[]), heads, self.settings, shapes, factors))
+
+
+def states_of(input_name: str) -> str:
+    return f"{input_name}_states"
 
 
 def build_network(
     settings: NetworkSettings, training: TrainSettings, layout: Layout, examples: Examples
 ) -> Network:
-    """Fill in what the settings leave out, to suit the training examples, and build the model."""
+    """Fill in what the settings leave out, to suit the training examples, and build the models."""
     settings, training = settle(settings, training, layout, len(examples))
     check_stack(settings.widths)
-    seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=1024).tolist())
-    model = FAMILIES[settings.kind].build(settings, layout, examples, seeds)
-    return Network(model, layout, settings, training)
+    seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=16_384).tolist())
+    ports, towers, vectors = Ports(layout), {}, {}
+    for kind, family in _with_towers(layout).items():
+        assert family.reads and family.tower
+        own = settings
+        if kind != settings.kind:  # another family's tower, as that family would shape it
+            own = settle_model(
+                KINDS[kind](kind=kind, recipe=settings.recipe), layout, len(examples)
+            )
+        for name, size in layout.sizes(family.reads).items():
+            towers[name] = tower = family.tower(own, Ports(layout)[name], size, seeds)
+            shape = tower.model.output.shape[1:]
+            states = ports[states_of(name)] = keras.Input(shape, name=states_of(name))
+            vectors[name] = tower.pooled(states, partial(ports.__getitem__, name))
+    logits = dense.trunk(settings, layout, examples, seeds, ports, vectors)
+    trunk = keras.Model(dict(ports), logits, name="trunk")
+    output = answer(paths.blend(logits, layout, ports), layout)
+    top = keras.Model(dict(ports), output, name="top" if towers else settings.kind)
+    return Network(towers, trunk, top, layout, settings, training)
+
+
+def _with_towers(layout: Layout) -> dict[str, Family]:
+    return {
+        kind: each for kind, each in FAMILIES.items() if each.reads and layout.sizes(each.reads)
+    }
+
+
+def settle_model(settings: NetworkSettings, layout: Layout, rows: int) -> NetworkSettings:
+    shared = {"activation": "relu", "dropout": 0.0}
+    shape = {"layers": len(settings.units)} if isinstance(settings.units, list) else {}
+    recipe = {"recipe": "tuned" if settings.is_tuned else "plain"}
+    defaults = FAMILIES[settings.kind].defaults(settings, layout, rows)
+    return _filled(settings, shared | defaults.model | shape | recipe)
 
 
 def settle(
     settings: NetworkSettings, training: TrainSettings, layout: Layout, rows: int
 ) -> tuple[NetworkSettings, TrainSettings]:
     _check_training(training, layout)
-    defaults = FAMILIES[settings.kind].defaults(settings, layout, rows)
-    shared = {"activation": "relu", "dropout": 0.0}
-    shape = {"layers": len(settings.units)} if isinstance(settings.units, list) else {}
-    recipe = {"recipe": "tuned" if settings.is_tuned else "plain"}
-
-    base = _TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING
-    for_training = base | {"learning_rate": 0.001} | defaults.train
+    defaults = (_TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {
+        "learning_rate": 0.001
+    }
+    for family in _with_towers(layout).values() or [FAMILIES[settings.kind]]:
+        defaults |= family.defaults(settings, layout, rows).train
     if training.optimizer in _KERAS_RATES:
-        for_training["learning_rate"] = _KERAS_RATES[training.optimizer]
+        defaults["learning_rate"] = _KERAS_RATES[training.optimizer]
     if training.optimizer == "adamw" and not settings.is_tuned:
-        for_training["weight_decay"] = 0.004
-
-    for_model = shared | defaults.model | shape | recipe
-    return _filled(settings, for_model), _filled(training, for_training)
+        defaults["weight_decay"] = 0.004
+    return settle_model(settings, layout, rows), _filled(training, defaults)
 
 
 def _filled(settings: Any, defaults: dict[str, Any]) -> Any:
@@ -100,9 +165,14 @@ def _filled(settings: Any, defaults: dict[str, Any]) -> Any:
 
 
 def _check_training(training: TrainSettings, layout: Layout) -> None:
-    if training.class_weights != "none" and layout.task == "regression":
+    labels = [str(label) for target in layout.targets for label in target.classes]
+    if training.class_weights != "none" and not labels:
         raise SettingError(
             "train.class_weights", "needs classes, but the target is a number. Remove it."
         )
-    if training.augment and layout.image is None:
+    for label in training.class_weights if isinstance(training.class_weights, dict) else ():
+        if label.casefold() not in map(str.casefold, labels):
+            problem = f"names '{label}', which is not a class. {suggestion(label, labels)}"
+            raise SettingError("train.class_weights", problem)
+    if training.augment and not layout.sizes("pixels"):
         raise SettingError("train.augment", "changes images, and this data has none. Remove it.")

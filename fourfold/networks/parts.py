@@ -7,13 +7,31 @@ from typing import Any
 import keras
 from keras import layers
 
-from ..errors import SettingError
-from ..layout import Layout
+from ..core.errors import SettingError
+from ..data.examples import Layout, is_padded, kind_of
 from .family import Seeds, Tensor
 
 Initializer = Any  # Keras's signatures admit only names
 _MOST_WEIGHTS = 200_000_000
-_OUTPUT_ACTIVATIONS = {"binary": "sigmoid", "multiclass": "softmax", "regression": "linear"}
+
+
+class Ports(dict[str, Tensor]):
+    """A model's inputs, each made when a layer first asks for it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def __missing__(self, name: str) -> Tensor:
+        if kind_of(name) == "pixels":
+            shape, dtype = self._layout.arrays[name], "uint8"
+        elif is_padded(name):
+            shape, dtype = (None,), "int32"
+        else:
+            shape, dtype = (
+                (getattr(self._layout, name),),
+                "float32" if name == "features" else "int32",
+            )
+        return self.setdefault(name, keras.Input(shape, dtype=dtype, name=name))
 
 
 def glorot(seeds: Seeds) -> Initializer:
@@ -56,9 +74,14 @@ def join(parts: list[Tensor], name: str) -> Tensor:
 
 
 def answer(logits: Tensor, layout: Layout) -> Tensor:
-    """Probabilities or values, averaged over an ensemble's members."""
-    activation = _OUTPUT_ACTIVATIONS[layout.task]
-    if len(logits.shape) == 2:
-        return layers.Activation(activation, name="output")(logits)
-    each = layers.Activation(activation, name="member_outputs")(logits)
-    return layers.GlobalAveragePooling1D(name="output")(each)
+    """Each target's probabilities or values, side by side, averaged over an ensemble's members."""
+    heads = [logits[..., span] for span in layout.spans] if layout.spans[1:] else [logits]
+    each = [
+        layers.Activation(target.activation, name=f"head_{place}")(head)
+        for place, (target, head) in enumerate(zip(layout.targets, heads, strict=True), 1)
+    ]
+    return mean_of_members(join(each, "heads"), "output")
+
+
+def mean_of_members(x: Tensor, name: str) -> Tensor:
+    return x if len(x.shape) == 2 else layers.GlobalAveragePooling1D(name=name)(x)

@@ -1,17 +1,18 @@
-"""The network for texts."""
+"""The tower for texts that are read in order."""
+
+from collections.abc import Callable
+from functools import partial
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
-from ..errors import SettingError
-from ..examples import Examples
-from ..layout import Layout
+from ..core.errors import SettingError
+from ..data.examples import Layout
 from ..params.model import RnnSettings
-from . import ngrams
-from .family import Defaults, Family, Forward, Part, Seeds, Tensor
-from .parts import answer, check_size, dense, dropout, glorot, uniform
+from .family import Defaults, Family, Seeds, Tensor, Tower
+from .parts import check_size, glorot, uniform
 from .recurrence import run_layer
 
 _CELLS = {"simple": layers.SimpleRNN, "gru": layers.GRU, "lstm": layers.LSTM}
@@ -35,19 +36,17 @@ def defaults(settings: RnnSettings, layout: Layout, rows: int) -> Defaults:
     )
 
 
-def build(settings: RnnSettings, layout: Layout, examples: Examples, seeds: Seeds) -> keras.Model:
+def tower(settings: RnnSettings, tokens: Tensor, vocabulary: int, seeds: Seeds) -> Tower:
     widths = settings.widths
     if not widths:
         raise SettingError("model.layers", "is 0, but an rnn needs a recurrent layer. Set it to 1.")
     assert settings.embedding is not None and settings.cell is not None
-    check_size(layout.vocabulary * settings.embedding)
+    check_size(vocabulary * settings.embedding)
     check_size(4 * sum(units * units for units in widths))
-    tokens = keras.Input((None,), dtype="int32", name="tokens")
-    inputs = {"tokens": tokens}
     is_word = ops.not_equal(tokens, 0)
-    x = layers.Embedding(
-        layout.vocabulary, settings.embedding, uniform(0.05, seeds), name="word_vectors"
-    )(tokens)
+    x = layers.Embedding(vocabulary, settings.embedding, uniform(0.05, seeds), name="word_vectors")(
+        tokens
+    )
 
     def recurrent(units: int, sequences: bool, name: str, backwards: bool = False) -> keras.Layer:
         return _CELLS[settings.cell or ""](
@@ -69,45 +68,33 @@ def build(settings: RnnSettings, layout: Layout, examples: Examples, seeds: Seed
             layer = layers.Bidirectional(layer, backward_layer=backward, name=name)
         x = layer(x, mask=is_word)
 
-    if settings.pooling != "last":
-        x = _pool(x, tokens, settings.pooling)
-    x = dropout(x, settings.dropout, seeds, "dropout")
-    logits = dense(x, layout.outputs, None, seeds, "logits")
-    if settings.wide and layout.ngram_ids:
-        inputs["ngrams"] = keras.Input((None,), dtype="int32", name="ngrams")
-        logits = ngrams.blend(logits, inputs["ngrams"], layout)
-    return keras.Model(inputs, answer(logits, layout), name="rnn")
+    model = keras.Model(tokens, x, name=f"{tokens.name}_tower")
+    return Tower(model, partial(_run, model), False, partial(_pool, settings.pooling))
 
 
-def _pool(states: Tensor, tokens: Tensor, pooling: str | None) -> Tensor:
+def _pool(pooling: str | None, states: Tensor, tokens: Callable[[], Tensor]) -> Tensor:
     """(rows, time, units) to (rows, units), the same however much padding follows the words."""
-    present = ops.expand_dims(ops.cast(ops.not_equal(tokens, 0), "float32"), -1)
+    if pooling == "last":
+        return states
+    present = ops.expand_dims(ops.cast(ops.not_equal(tokens(), 0), "float32"), -1)
     if pooling == "max":
         return ops.max(ops.multiply(ops.relu(states), present), axis=1)
     return ops.divide(ops.sum(states * present, axis=1), ops.maximum(ops.sum(present, axis=1), 1.0))
 
 
-def forward(model: keras.Model) -> Forward:
-    embedding = model.get_layer("word_vectors")
+def _run(model: keras.Model, tokens: Tensor, training: bool) -> Tensor:
     stack = [layer for layer in model.layers if layer.name.startswith("recurrent_")]
-    head = Part(model, {"states": stack[-1].output}, model.get_layer("logits").output)
-
-    def call(inputs: dict[str, Tensor], training: bool) -> Tensor:
-        tokens = tf.transpose(inputs["tokens"])
-        is_word = tf.expand_dims(tokens != 0, -1)
-        shape = (-1, tokens.shape[1])
-        words, places = tf.unique(tf.reshape(tokens, (-1,)))
-        # oneDNN builds and keeps a kernel for each shape of product, so allow only a few.
-        table = tf.gather(embedding.embeddings, tf.pad(words, [(0, -tf.size(words) % 128)]))
-        states = run_layer(stack[0], table, tf.reshape(places, shape), is_word)
-        for layer in stack[1:]:
-            table = tf.reshape(states, (-1, states.shape[-1]))
-            states = run_layer(layer, table, tf.reshape(tf.range(tf.size(tokens)), shape), is_word)
-        if stack[-1].return_sequences:
-            states = tf.transpose(states, (1, 0, 2))
-        return head(inputs | {"states": states}, training)
-
-    return Forward(call, fused=False)
+    tokens = tf.transpose(tokens)
+    is_word, shape = tf.expand_dims(tokens != 0, -1), (-1, tokens.shape[1])
+    words, places = tf.unique(tf.reshape(tokens, (-1,)))
+    # oneDNN builds and keeps a kernel for each shape of product, so allow only a few.
+    words = tf.pad(words, [(0, -tf.size(words) % 128)])
+    table = tf.gather(model.get_layer("word_vectors").embeddings, words)
+    states = run_layer(stack[0], table, tf.reshape(places, shape), is_word)
+    for layer in stack[1:]:
+        table = tf.reshape(states, (-1, states.shape[-1]))
+        states = run_layer(layer, table, tf.reshape(tf.range(tf.size(tokens)), shape), is_word)
+    return tf.transpose(states, (1, 0, 2)) if stack[-1].return_sequences else states
 
 
-FAMILY = Family(defaults, build, forward, ngrams.fit)
+FAMILY = Family(defaults, "tokens", tower)

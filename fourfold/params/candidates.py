@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import FourfoldError, SettingError, suggestion
+from ..core.errors import FourfoldError, SettingError, suggestion
+from .encode import EncodePlan, EncodeSettings
 from .model import NetworkSettings
 from .train import TrainSettings
 from .tune import Choices, Range, TuneSettings
@@ -91,9 +92,9 @@ def check_space(model: NetworkSettings, train: TrainSettings, tune: TuneSettings
         )
 
 
-def wanted_inputs(
-    model: NetworkSettings, train: TrainSettings, tune: TuneSettings
-) -> dict[str, bool]:
+def encode_plan(
+    encode: EncodeSettings, model: NetworkSettings, train: TrainSettings, tune: TuneSettings
+) -> EncodePlan:
     """Which optional inputs the encoder must make, so that any candidate can be the winner."""
     varied = [
         apply_candidate(model, train, {key: value})[0]
@@ -101,7 +102,13 @@ def wanted_inputs(
         if key in ("model.wide", "model.recipe")
         for value in grid_values(key, choices)
     ]
-    return {
-        "crosses": any(each.wants_crosses for each in [model, *varied]),
-        "ngrams": any(each.wants_ngrams for each in [model, *varied]),
-    }
+    return EncodePlan(
+        settings=encode,
+        crosses=any(m.wants_crosses for m in [model, *varied])
+        if encode.crosses is None
+        else encode.crosses,
+        ngrams=any(m.wants_ngrams for m in [model, *varied])
+        if encode.ngrams is None
+        else encode.ngrams,
+        sequences=model.needs == "text",
+    )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from .section import Auto, Section
 
@@ -22,7 +22,7 @@ def _as_pair(value: Any) -> Any:
 
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
-ColumnType = Literal["number", "category", "boolean", "date", "text"]
+ColumnType = Annotated[str, AfterValidator(str.lower)]
 Side = Annotated[int, Field(ge=1, le=1024, strict=True)]
 
 
@@ -59,7 +59,7 @@ class DataSettings(FileSettings):
     positive: str | bool | int | float | None = None
     """The class of interest, of two."""
     types: dict[Name, ColumnType] = Field(default_factory=dict)
-    """Types by column, in place of the inferred ones."""
+    """Types by column, such as `category` or `text`, in place of the inferred ones."""
     missing: Names = Field(default_factory=list)
     """More spellings of a missing cell, such as `-999`."""
     decimal: Auto[Literal[".", ","]] = None
@@ -68,3 +68,18 @@ class DataSettings(FileSettings):
     """Whether 01/02/2024 is in February. Needed only where the dates leave it open."""
     image_size: Auto[Annotated[tuple[Side, Side], BeforeValidator(_as_pair)]] = None
     """A side in pixels, or `[height, width]`. Left out, large pictures shrink to about 64."""
+
+    @property
+    def targets(self) -> list[str]:
+        return _as_list(self.target) or []
+
+    @property
+    def images(self) -> list[str]:
+        stated = [name for name, kind in self.types.items() if kind == "image"]
+        return list(dict.fromkeys([*(_as_list(self.image) or []), *stated]))
+
+    def task_of(self, target: str) -> str | None:
+        return self.task
+
+    def positive_of(self, target: str) -> Any:
+        return self.positive

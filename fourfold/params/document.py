@@ -11,8 +11,8 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode
 
-from ..errors import FourfoldError
-from ..paths import PARAMS
+from ..core.errors import FourfoldError
+from ..core.paths import PARAMS
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 200_000

@@ -22,3 +22,12 @@ class EncodeSettings(Section):
     """How many of a text's last tokens are read in order. N-grams come from the whole text."""
     ngrams: Auto[bool] = None
     """Encode a text's hashed n-grams. Left out, this follows the model."""
+
+
+class EncodePlan(Section):
+    """The settings, and what the networks that may be trained need of the encoder."""
+
+    settings: EncodeSettings = EncodeSettings()
+    crosses: bool = False
+    ngrams: bool = False
+    sequences: bool = False  # texts' words in order

@@ -52,6 +52,13 @@ class EvaluateSettings(Section):
     def goal(self) -> str | None:
         return self.optimize or ("cost" if self.costs else None)
 
+    @property
+    def prices(self) -> tuple[float, float]:
+        return (self.costs.false_positive, self.costs.false_negative) if self.costs else (1.0, 1.0)
+
+    def metric_of(self, target: str) -> str | None:
+        return self.metric
+
     @model_validator(mode="after")
     def _cost_has_prices(self) -> Self:
         if self.costs is None and "cost" in (self.optimize, self.metric):

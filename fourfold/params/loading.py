@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import FourfoldError, SettingError, suggestion
-from ..paths import PARAMS
+from ..core.errors import FourfoldError, SettingError, suggestion
+from ..core.paths import PARAMS
 from .document import Document
 from .problems import Problem, choices_of, follow, problems_of
 from .project import Params

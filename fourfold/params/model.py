@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from .section import Auto, Section
 
 Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
@@ -20,7 +20,7 @@ def _as_list(value: Any) -> Any:
 
 class NetworkSettings(Section):
     title: ClassVar[str]  # as the report and the model card call it
-    data_kind: ClassVar[Literal["table", "text", "image"]]
+    needs: ClassVar[str | None] = None  # the type of column that its settings are about
     shape_settings: ClassVar[tuple[str, ...]] = ("layers", "units")
     # `fourfold add` spells these out, since `dvc exp run -S` changes only keys that are written.
     usual_settings: ClassVar[tuple[str, ...]] = ("layers", "units", "dropout")
@@ -51,7 +51,7 @@ class NetworkSettings(Section):
 
     @property
     def wants_ngrams(self) -> bool:
-        return False
+        return True
 
     @property
     def widths(self) -> list[int]:
@@ -60,6 +60,11 @@ class NetworkSettings(Section):
             return self.units
         assert self.units is not None and self.layers is not None
         return [self.units] * self.layers
+
+    @property
+    def hidden_widths(self) -> list[int]:
+        """Those of the dense layers."""
+        return self.widths
 
     @model_validator(mode="after")
     def _layers_match_units(self) -> Self:
@@ -73,8 +78,6 @@ class NetworkSettings(Section):
 
 
 class DenseSettings(NetworkSettings):
-    data_kind = "table"
-
     members: Auto[Annotated[int, Field(ge=1, le=64, strict=True)]] = None
     """How many networks train as one, sharing their hidden layers. The model
     gives the mean of their answers."""
@@ -110,7 +113,7 @@ class RnnSettings(NetworkSettings):
     """A recurrent network for texts."""
 
     title = "recurrent network"
-    data_kind = "text"
+    needs = "text"
     shape_settings = ("layers", "units", "embedding", "cell")
     usual_settings = ("cell", "embedding", "units", "dropout")
 
@@ -127,6 +130,10 @@ class RnnSettings(NetworkSettings):
     """Add a linear path over hashed n-grams."""
 
     @property
+    def hidden_widths(self) -> list[int]:
+        return []
+
+    @property
     def wants_ngrams(self) -> bool:
         return self.is_tuned if self.wide is None else self.wide
 
@@ -135,7 +142,7 @@ class CnnSettings(NetworkSettings):
     """A convolutional network for images."""
 
     title = "convolutional network"
-    data_kind = "image"
+    needs = "image"
     shape_settings = ("layers", "units", "filters")
     usual_settings = ("filters", "units", "dropout")
 

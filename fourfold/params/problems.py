@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..errors import SettingError, suggestion
+from ..core.errors import SettingError, suggestion
 from .model import KINDS
 from .pipeline import Pipeline
 from .project import Params

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..errors import SettingError, suggestion
+from ..core.errors import SettingError, suggestion
 from .candidates import check_space
 from .pipeline import Pipeline
 from .schedules import Schedule

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import field_validator, model_validator
 
-from ..errors import suggestion
+from ..core.errors import suggestion
 from .section import Section
 
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")

@@ -18,6 +18,13 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    def stated(self) -> list[str]:
+        """The settings that differ from their defaults."""
+        defaults = {
+            k: f.get_default(call_default_factory=True) for k, f in type(self).model_fields.items()
+        }
+        return [name for name, default in defaults.items() if getattr(self, name) != default]
+
 
 def _auto_is_none(value: Any) -> Any:
     return None if value == "auto" else value

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from .data import Name
 from .section import Section
 

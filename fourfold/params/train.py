@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from .section import Auto, Section
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]

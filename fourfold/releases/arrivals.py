@@ -12,9 +12,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data.sources import is_litter
-from ..errors import FourfoldError
-from ..files import digest, read_json, write_json
+from ..core.disk import digest, read_json, write_json
+from ..core.errors import FourfoldError
+from ..files.sources import is_litter
 
 # A file that changed this lately may still be growing, so it is looked at twice.
 SETTLING_SECONDS = 2.0

@@ -3,18 +3,19 @@
 import re
 from pathlib import Path
 
-from ..data.cells import fold
-from ..data.images import IMAGE_SUFFIXES, is_image
-from ..data.schema import Schema
-from ..data.sources import _OTHER_ARCHIVES, Source, is_container
-from ..data.tables import FORMATS, read_table_chunks
-from ..errors import FourfoldError
+from ..core.errors import FourfoldError
+from ..data.encoder import Encoder
+from ..files.cells import fold
+from ..files.images import is_image
+from ..files.sources import IMAGE_SUFFIXES, OTHER_ARCHIVES, Source, is_container
+from ..files.tables import FORMATS
+from ..model.pieces import read_pieces
 
 # As in training, a .json or .txt file may well be a description.
-_DATA_SUFFIXES = {*FORMATS, *IMAGE_SUFFIXES, *_OTHER_ARCHIVES, ".npz"} - {".json"}
+_DATA_SUFFIXES = {*FORMATS, *IMAGE_SUFFIXES, *OTHER_ARCHIVES, ".npz"} - {".json"}
 
 
-def is_companion(path: Path, schema: Schema) -> bool:
+def is_companion(path: Path, encoder: Encoder) -> bool:
     """Whether it is empty, or is data neither by its extension nor by its content."""
     source = Source(path.name, path)
     try:
@@ -26,11 +27,11 @@ def is_companion(path: Path, schema: Schema) -> bool:
         return True
     if source.suffix in _DATA_SUFFIXES or is_container(path):
         return False
-    if schema.kind == "image" and is_image(source):
+    if encoder.features[0].column.required and is_image(source):
         return False
     try:
-        found = next(read_table_chunks(path, schema), [])
+        found = next((piece.shown for piece in read_pieces(path, encoder)), [])
     except FourfoldError:  # a damaged table still shows its columns
         found = re.split(r'[,;|\t"\r\n]', start)
-    wanted = [column.name for column in schema.columns] or [schema.image_column or "path"]
+    wanted = [name for feature in encoder.features for name in (feature.name, *feature.aliases)]
     return set(map(fold, found)).isdisjoint(map(fold, wanted))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..files import replacing
+from ..core.disk import replacing
 
 
 def ignore(folder: Path, *patterns: str) -> None:

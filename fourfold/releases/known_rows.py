@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..core.hashing import digest
 from ..data.dataset import Dataset
-from ..data.hashing import digest
 from ..data.splitting import Split
-
-_ROW = np.dtype([("inputs", "<u8"), ("source", "<u8"), ("target", "<f8"), ("trained", "?")])
+from ..targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -20,11 +19,16 @@ class KnownRows:
     @classmethod
     def of(cls, dataset: Dataset, split: Split) -> "KnownRows":
         """Validation rows count as trained on: they chose the epoch and the threshold."""
-        rows = np.zeros(len(dataset), _ROW)
-        rows["inputs"], rows["target"] = dataset.row_hashes, dataset.targets
+        marks = [(_field(place), "<f8") for place in range(len(dataset.targets))]
+        rows = np.zeros(
+            len(dataset), [("inputs", "<u8"), ("source", "<u8"), *marks, ("trained", "?")]
+        )
+        rows["inputs"] = dataset.row_hashes
+        for place, target in enumerate(dataset.targets):
+            rows[_field(place)] = target.marks(dataset.truths[place], target)
         rows["trained"][split.train] = rows["trained"][split.validation] = True
-        if dataset.schema.kind == "image":
-            rows["source"] = [digest(str(source)) for source in dataset.source_rows]
+        if any(feature.names_files for feature in dataset.features):
+            rows["source"] = [digest(str(source)) for source in dataset.places.brief()]
         return cls(rows)
 
     @classmethod
@@ -37,12 +41,17 @@ class KnownRows:
     def trained_on(self, hashes: np.ndarray, key: str = "inputs") -> np.ndarray:
         return np.isin(hashes, self.rows[key][self.rows["trained"]])
 
-    def relabelled(self, hashes: np.ndarray, targets: np.ndarray, tolerance: float) -> np.ndarray:
-        """For each of these inputs that is known, whether its target of then is gone now."""
-        then = pd.DataFrame({name: self.rows[name] for name in ("inputs", "target")})
-        now = pd.DataFrame({"inputs": hashes, "target": targets.astype(float)})
+    def relabelled(
+        self, hashes: np.ndarray, marks: np.ndarray, place: int, target: Target
+    ) -> np.ndarray:
+        """For each of these inputs that had this target then, whether that value is gone now."""
+        then = pd.DataFrame(
+            {"inputs": self.rows["inputs"], "target": self.rows[_field(place)]}
+        ).dropna()
+        now = pd.DataFrame({"inputs": hashes, "target": marks})
+        tolerance = target.tolerance(self.rows[_field(place)])
         matched = pd.merge_asof(
-            now.loc[np.isin(hashes, self.rows["inputs"])].sort_values("target"),
+            now.loc[np.isin(hashes, then["inputs"])].sort_values("target"),
             then.assign(kept=1.0).sort_values("target"),
             on="target",
             by="inputs",
@@ -50,3 +59,7 @@ class KnownRows:
             tolerance=tolerance,  # pyright: ignore[reportArgumentType]
         )
         return np.asarray(matched.groupby("inputs")["kept"].count() == 0)
+
+
+def _field(place: int) -> str:
+    return f"target{place or ''}"

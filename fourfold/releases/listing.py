@@ -1,6 +1,6 @@
 """Releases and their history, for a terminal."""
 
-from ..evaluation.wording import METRIC_NAMES, figure, text_table
+from ..core.wording import METRIC_NAMES, figure, text_table
 from .history import Release, Switch
 from .store import Releases
 
@@ -38,10 +38,19 @@ def _row(releases: Releases, release: Release) -> list[str]:
         releases.state(release) + " (forced)" * switches[-1].forced,
         release.model,
         _minute(switches[0].time),
-        f"{METRIC_NAMES[release.metric]} {figure(release.scores.get(release.metric))}",
+        ", ".join(_scores(release)),
         f"{origin['training_rows']:,} rows",
         origin["data"][:8],
         origin["commit"] or "none",
+    ]
+
+
+def _scores(release: Release) -> list[str]:
+    """With several targets, each score's key ends in its target's name."""
+    keys = [release.metric] if release.metric else list(release.scores)
+    named = [(*key.partition(" "), release.scores.get(key)) for key in keys]
+    return [
+        f"{METRIC_NAMES[metric]}{gap}{rest} {figure(score)}" for metric, gap, rest, score in named
     ]
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import FourfoldError
-from ..files import digest, read_json, write_json
-from ..paths import PipelinePaths
+from ..core.disk import digest, read_json, write_json
+from ..core.errors import FourfoldError
+from ..core.paths import PipelinePaths
 from .history import Release
 from .ignoring import ignore
 from .store import SWITCHES, Releases

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..bundle.batch import predict_file
-from ..bundle.manifest import ONNX
-from ..bundle.predictor import load
-from ..drift import Reference, Shift, Watch
+from ..evaluation.drift import Reference, Shift, Watch
+from ..model.batch import predict_file
+from ..model.manifest import ONNX
+from .locate import load
 from .store import BUNDLE, REFERENCE
 
 Files = dict[str, bytes]
@@ -26,7 +26,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Job:
+class Scoring:
     release: Path
     inputs: Path
     names: list[str]  # one file of many rows or, if loose, images or texts that are a row each
@@ -49,8 +49,9 @@ class Job:
         return Parcel(release, inputs, self.is_loose)
 
     def _predict(self, source: Path, target: Path) -> Scored:
-        watch = Watch(Reference.load(self.release / REFERENCE))
-        summary = predict_file(load(self.release / BUNDLE), source, target, observe=watch.observe)
+        model = load(self.release / BUNDLE)
+        watch = Watch(Reference.load(self.release / REFERENCE), model.features)
+        summary = predict_file(model, source, target, observe=watch.observe)
         return Scored(summary.rows, dict(summary.unseen), watch.shifts())
 
 
@@ -69,5 +70,5 @@ def score_parcel(parcel: Parcel) -> tuple[Scored, bytes]:
             for name, content in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
-        scored = Job(release, inputs, list(parcel.inputs), parcel.is_loose).run(target)
+        scored = Scoring(release, inputs, list(parcel.inputs), parcel.is_loose).run(target)
         return scored, target.read_bytes()

@@ -9,9 +9,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..bundle.manifest import MANIFEST, Manifest
-from ..errors import FourfoldError
-from ..files import read_json, write_json
+from ..core.disk import read_json, write_json
+from ..core.errors import FourfoldError
+from ..model.manifest import MANIFEST, Manifest
 from .history import History, Release, Switch, switches_in_index
 
 FORMAT = 2

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from ..errors import FourfoldError
+from ..core.errors import FourfoldError
 from .refusal import Refusal
 
 TOKEN_VARIABLE = "FOURFOLD_TOKEN"

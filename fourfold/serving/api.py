@@ -5,9 +5,9 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
-from ..bundle.network import core_count
-from ..bundle.predictor import Predictor
-from ..errors import FourfoldError
+from ..core.arrays import core_count
+from ..core.errors import FourfoldError
+from ..model.model import Bundle
 from . import openapi
 from .bodies import Question, read_body, read_json_question, read_uploads, wants_reasons
 from .monitoring import Monitor
@@ -17,8 +17,9 @@ from .refusal import json_response, refuse
 _QUICK_BYTES = 4096
 
 
-def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> FastAPI:
-    manifest, schema = predictor.manifest, predictor.encoder.schema
+def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
+    manifest, features = bundle.manifest, bundle.features
+    takes_files = any(feature.names_files for feature in features)
     identity = {"name": manifest.name, "id": manifest.id}
     cores = CapacityLimiter(core_count())
     api = FastAPI(
@@ -31,13 +32,17 @@ def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> Fast
     )
 
     def answer(question: Question, explain: bool) -> Response:
-        question.check_size(schema, explain=explain)
+        question.check_size(features, explain=explain)
         try:
-            answers = predictor.answer(question.data, explain=explain)
+            answers = bundle.answer(bundle.encoder.read(question.data), explain=explain)
         except FourfoldError as error:
             raise question.refusal(error) from None
         records = answers.records()
-        classes = [record["prediction"] for record in records] if schema.classes else []
+        classes = [
+            f"{head.target.name}={label}" if bundle.heads[1:] else label
+            for head in bundle.heads
+            for label in head.target.counted([record[head.columns[0]] for record in records])
+        ]
         monitor.count_answers(len(records), classes, answers.unseen)
         return json_response({"predictions": records, "unseen": answers.unseen, "model": identity})
 
@@ -47,24 +52,24 @@ def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> Fast
             error.detail += ". POST rows to /predict, or GET /model to see what they must hold."
         return refuse(error)
 
-    @api.post("/predict", openapi_extra=openapi.predict(predictor, protected=protected))
+    @api.post("/predict", openapi_extra=openapi.predict(bundle, protected=protected))
     async def predict(request: Request) -> Response:
         """Predict each row. The answers come in the rows' order."""
         explain, body = wants_reasons(request), await read_body(request)
 
         def work() -> Response:
-            return answer(read_json_question(body, schema), explain)
+            return answer(read_json_question(body, features), explain)
 
-        if len(body) < _QUICK_BYTES and not explain and schema.kind != "image":
+        if len(body) < _QUICK_BYTES and not explain and not takes_files:
             return work()
         return await to_thread.run_sync(work, limiter=cores)
 
-    if schema.kind == "image":
+    if takes_files and len(features) == 1:
 
-        @api.post("/predict/images", openapi_extra=openapi.upload(predictor, protected=protected))
+        @api.post("/predict/images", openapi_extra=openapi.upload(bundle, protected=protected))
         async def predict_images(request: Request) -> Response:
             """Predict each uploaded image. The answers come in the files' order."""
-            explain, question = wants_reasons(request), await read_uploads(request)
+            explain, question = wants_reasons(request), await read_uploads(request, features[0])
             return await to_thread.run_sync(answer, question, explain, limiter=cores)
 
     @api.get("/health")
@@ -75,7 +80,7 @@ def make_api(predictor: Predictor, monitor: Monitor, *, protected: bool) -> Fast
     @api.get("/model", openapi_extra=openapi.security(protected=protected))
     async def model() -> Response:
         """What the model takes and what it gives."""
-        return json_response({**identity, **openapi.facts(predictor)})
+        return json_response({**identity, **openapi.facts(bundle)})
 
     @api.get(
         "/metrics", response_class=Response, openapi_extra=openapi.security(protected=protected)

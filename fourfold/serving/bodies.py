@@ -1,7 +1,6 @@
 """From a request to the rows that it asks about. What a cell means is the encoder's business."""
 
 import asyncio
-import base64
 import json
 from collections import Counter
 from collections.abc import AsyncGenerator
@@ -12,13 +11,13 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
-from ..data.images import count_pixels
-from ..data.schema import Schema
-from ..errors import FourfoldError
+from ..core.errors import FourfoldError
+from ..data.rows import name_in
+from ..features.feature import Feature
+from ..files.cells import CellError, flatten
 from . import limits
 from .refusal import Refusal
 
-IMAGE_FIELD = "image"
 UPLOAD_FIELD = "files"
 
 _SHAPE = 'Send {"rows": [{"COLUMN": VALUE, ...}, ...]}.'
@@ -27,12 +26,11 @@ _SWITCH = {"true": True, "1": True, "false": False, "0": False}
 
 @dataclass(frozen=True)
 class Question:
-    data: list[Any]  # records, or images' bytes
+    data: list[dict[str, Any]]
     list_field: str = "rows"
-    item_field: str | None = None
 
-    def check_size(self, schema: Schema, *, explain: bool) -> None:
-        most = limits.most_rows(schema, explain=explain)
+    def check_size(self, features: list[Feature], *, explain: bool) -> None:
+        most = limits.most_rows(features, explain=explain)
         if len(self.data) > most:
             raise Refusal(
                 413,
@@ -40,28 +38,24 @@ class Question:
                 f"{most:,}{' with explain' if explain else ''}. Send them in several requests.",
                 field=self.list_field,
             )
-        if schema.kind == "image":
-            self._check_pixels()
-
-    def _check_pixels(self) -> None:
-        """From the headers alone: a small file can unpack into a huge picture."""
+        # From the headers alone: a small file can unpack into a huge picture.
         total = 0
-        for row, content in enumerate(self.data):
-            try:
-                total += (pixels := count_pixels(content))
-            except FourfoldError as error:
-                raise Refusal(422, str(error), field=self.item_field, row=row) from None
-            if pixels > limits.IMAGE_PIXELS or total > limits.REQUEST_PIXELS:
-                raise Refusal(
-                    413,
-                    f"The server takes {limits.IMAGE_PIXELS:,} pixels in an image, and "
-                    f"{limits.REQUEST_PIXELS:,} in a request. Scale the images down.",
-                    field=self.item_field,
-                    row=row,
-                )
+        for feature in [feature for feature in features if feature.names_files]:
+            field = feature.name if self.list_field == "rows" else self.list_field
+            for row, record in enumerate(self.data):
+                try:
+                    total += (pixels := feature.work_of(record[feature.name]))
+                except FourfoldError as error:
+                    raise Refusal(422, str(error), field=field, row=row) from None
+                if pixels > limits.IMAGE_PIXELS or total > limits.REQUEST_PIXELS:
+                    problem = (
+                        f"The server takes {limits.IMAGE_PIXELS:,} pixels in an image, and "
+                        f"{limits.REQUEST_PIXELS:,} in a request. Scale the images down."
+                    )
+                    raise Refusal(413, problem, field=field, row=row)
 
     def refusal(self, error: FourfoldError) -> Refusal:
-        field = self.item_field or getattr(error, "field", None) or self.list_field
+        field = (self.list_field == "rows" and getattr(error, "field", None)) or self.list_field
         return Refusal(422, str(error), field=field, row=getattr(error, "row", None))
 
 
@@ -99,11 +93,20 @@ def _check_bytes(size: int) -> None:
         )
 
 
-def read_json_question(body: bytes, schema: Schema) -> Question:
+def read_json_question(body: bytes, features: list[Feature]) -> Question:
     rows = _rows_of(_parse(body))
-    if schema.kind == "image":
-        images = [_image_of(row, number) for number, row in enumerate(rows)]
-        return Question(images, item_field=IMAGE_FIELD)
+    for feature in [feature for feature in features if feature.names_files]:
+        for number, row in enumerate(rows):
+            try:
+                cells = flatten(row)
+                name = name_in(cells, feature, alone=len(features) == 1, row=number)
+                row.pop(name, None)
+                row[feature.name] = feature.from_request(cells[name])
+            except FourfoldError as error:
+                start = (
+                    "" if isinstance(error, CellError) else f"{feature.name!r} in rows[{number}] "
+                )
+                raise Refusal(422, f"{start}{error}", field=feature.name, row=number) from None
     if len(body) > limits.CELL_CHARACTERS:
         _check_cell_lengths(rows)
     return Question(rows)
@@ -153,25 +156,7 @@ def _check_cell_lengths(rows: list[dict[str, Any]]) -> None:
                 )
 
 
-def _image_of(row: dict[str, Any], number: int) -> bytes:
-    """Always the content: to the encoder, a string would be a path."""
-    text = row.get(IMAGE_FIELD)
-    if isinstance(text, str):
-        encoded = text.partition(",")[2] if text.startswith("data:") else text
-        try:
-            return base64.b64decode("".join(encoded.split()), validate=True)
-        except ValueError:
-            pass
-    raise Refusal(
-        422,
-        f"'{IMAGE_FIELD}' in rows[{number}] must be an image file's bytes in base64: the server "
-        "opens no path or URL. Or upload the files to /predict/images.",
-        field=IMAGE_FIELD,
-        row=number,
-    )
-
-
-async def read_uploads(request: Request) -> Question:
+async def read_uploads(request: Request, feature: Feature) -> Question:
     body = await read_body(request)
     how = f"Upload each image as a file: curl -F {UPLOAD_FIELD}=@picture.png"
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
@@ -181,7 +166,7 @@ async def read_uploads(request: Request) -> Question:
         yield body
 
     try:
-        parser = MultiPartParser(request.headers, stream(), max_files=limits.ROWS["image"])
+        parser = MultiPartParser(request.headers, stream(), max_files=feature.request_rows)
         form = await parser.parse()
     except (MultiPartException, ValueError) as error:
         raise Refusal(400, f"The upload can't be read: {error}", field=UPLOAD_FIELD) from None
@@ -192,4 +177,4 @@ async def read_uploads(request: Request) -> Question:
         await form.close()
     if not files or any(isinstance(item, str) for item in form.getlist(UPLOAD_FIELD)):
         raise Refusal(422, f"'{UPLOAD_FIELD}' must hold files. {how}", field=UPLOAD_FIELD)
-    return Question(files, list_field=UPLOAD_FIELD, item_field=UPLOAD_FIELD)
+    return Question([{feature.name: content} for content in files], UPLOAD_FIELD)

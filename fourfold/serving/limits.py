@@ -1,21 +1,18 @@
 """What one request may ask of the server."""
 
-from ..data.schema import Schema
+from ..features.feature import Feature
 
 BODY_BYTES = 32 << 20
 BODY_SECONDS = 60
 CELL_CHARACTERS = 100_000
 IMAGE_PIXELS = 70_000_000
 REQUEST_PIXELS = 500_000_000
-ROWS = {"table": 10_000, "text": 10_000, "image": 256}
-# Reasons cost some hundred predictions a row.
-EXPLAINED_ROWS = {"table": 1_000, "text": 16, "image": 16}
 _EXPLAINED_CELLS = 20_000_000
 
 
-def most_rows(schema: Schema, *, explain: bool) -> int:
+def most_rows(features: list[Feature], *, explain: bool = False) -> int:
     if not explain:
-        return ROWS[schema.kind]
-    # A wide table's row is predicted again for each of its columns.
-    affordable = _EXPLAINED_CELLS // max(1, len(schema.columns)) ** 2
-    return max(1, min(EXPLAINED_ROWS[schema.kind], affordable))
+        return min(feature.request_rows for feature in features)
+    # Reasons cost some hundred predictions a row, and a wide table's one for each column.
+    most = 16 if any(feature.has_parts for feature in features) else 1_000
+    return max(1, min(most, _EXPLAINED_CELLS // len(features) ** 2))

@@ -2,21 +2,13 @@
 
 from typing import Any
 
-from ..bundle.predictor import Predictor
-from ..data.cells import as_text
+from ..core.disk import for_each_target
+from ..model.model import Bundle
 from . import limits
-from .bodies import IMAGE_FIELD, UPLOAD_FIELD
+from .bodies import UPLOAD_FIELD
 
 Json = dict[str, Any]
 
-_MOST_EXAMPLES = 20
-_JSON_TYPES = {
-    "number": ["number", "string", "null"],
-    "category": ["string", "number", "boolean", "null"],
-    "boolean": ["boolean", "string", "number", "null"],
-    "date": ["string", "null"],
-    "text": ["string", "null"],
-}
 _REFUSALS = {
     "400": "The body can't be parsed.",
     "401": "The token is missing or wrong.",
@@ -28,22 +20,18 @@ _REFUSALS = {
 }
 
 
-def facts(predictor: Predictor) -> Json:
-    schema = predictor.encoder.schema
+def facts(bundle: Bundle) -> Json:
+    targets = [{"target": t.name, "task": t.task, "classes": t.classes} for t in bundle.targets]
     return {
-        "kind": schema.kind,
-        "task": schema.task,
-        "target": schema.target,
-        "classes": schema.classes,
-        "inputs": predictor.encoder.describe(),
-        "image": schema.image,
+        **for_each_target({each["target"]: each for each in targets}),
+        "inputs": [feature.describe() for feature in bundle.features],
         "limits": {
             "body_bytes": limits.BODY_BYTES,
             "cell_characters": limits.CELL_CHARACTERS,
             "image_pixels": limits.IMAGE_PIXELS,
             "request_pixels": limits.REQUEST_PIXELS,
-            "rows": limits.ROWS[schema.kind],
-            "explained_rows": limits.most_rows(schema, explain=True),
+            "rows": limits.most_rows(bundle.features),
+            "explained_rows": limits.most_rows(bundle.features, explain=True),
         },
     }
 
@@ -52,45 +40,27 @@ def security(*, protected: bool) -> Json:
     return {"security": [{"token": []}]} if protected else {}
 
 
-def predict(predictor: Predictor, *, protected: bool) -> Json:
-    kind = predictor.encoder.schema.kind
-    if kind == "image":
-        about = "An image file's bytes in base64, or a data: URL that holds them."
-        cells = {IMAGE_FIELD: {"type": "string", "contentEncoding": "base64", "description": about}}
-    else:
-        cells = {column["name"]: _cell(column) for column in predictor.encoder.describe()}
-    rows = {"type": "array", "items": _object(cells), "maxItems": limits.ROWS[kind]}
-    return _operation(predictor, "application/json", _object({"rows": rows}), protected)
+def predict(bundle: Bundle, *, protected: bool) -> Json:
+    cells = {
+        each.name: {"maxLength": limits.BODY_BYTES if each.names_files else limits.CELL_CHARACTERS}
+        | each.json_schema()
+        for each in bundle.features
+    }
+    rows = {"type": "array", "items": _object(cells), "maxItems": limits.most_rows(bundle.features)}
+    return _operation(bundle, "application/json", _object({"rows": rows}), protected)
 
 
-def upload(predictor: Predictor, *, protected: bool) -> Json:
+def upload(bundle: Bundle, *, protected: bool) -> Json:
     files = {
         "type": "array",
         "items": {"type": "string", "format": "binary"},
         "minItems": 1,
-        "maxItems": limits.ROWS["image"],
+        "maxItems": limits.most_rows(bundle.features),
     }
-    return _operation(predictor, "multipart/form-data", _object({UPLOAD_FIELD: files}), protected)
+    return _operation(bundle, "multipart/form-data", _object({UPLOAD_FIELD: files}), protected)
 
 
-def _cell(column: Json) -> Json:
-    """Ranges and categories are described and not enforced: a new value still gets an answer."""
-    about, examples = f"A {column['type']}.", []
-    if column.get("median") is not None:
-        about += f" In training, from {as_text(column['min'])} to {as_text(column['max'])}."
-        examples = [column["median"]]
-    elif categories := column.get("categories"):
-        about += " One that training never saw is counted in `unseen`."
-        examples = categories[:_MOST_EXAMPLES]
-    return {
-        "type": _JSON_TYPES[column["type"]],
-        "maxLength": limits.CELL_CHARACTERS,
-        "description": f"{about} null is a blank cell.",
-        **({"examples": examples} if examples else {}),
-    }
-
-
-def _operation(predictor: Predictor, media_type: str, body: Json, protected: bool) -> Json:
+def _operation(bundle: Bundle, media_type: str, body: Json, protected: bool) -> Json:
     explain = {
         "name": "explain",
         "in": "query",
@@ -108,24 +78,26 @@ def _operation(predictor: Predictor, media_type: str, body: Json, protected: boo
     return {
         "parameters": [explain],
         "requestBody": {"required": True, "content": {media_type: {"schema": body}}},
-        "responses": {"200": _response("An answer for each row.", _answer(predictor)), **responses},
+        "responses": {"200": _response("An answer for each row.", _answer(bundle)), **responses},
         **security(protected=protected),
     }
 
 
-def _answer(predictor: Predictor) -> Json:
-    fields: Json = {name: {"type": "number"} for name in predictor.columns}
-    if classes := predictor.encoder.schema.classes:
-        fields["prediction"] = {"enum": classes}
+def _answer(bundle: Bundle) -> Json:
+    fields: Json = {name: {"type": "number"} for name in bundle.columns}
+    fields |= {head.columns[0]: head.target.json_schema() for head in bundle.heads}
     row = _object(fields)
     reason = _object(
         {
+            "column": {"type": "string"},
             "name": {"type": "string", "description": "A column, a word or a region."},
             "value": {"description": "A column's value, or a region's [left, top, right, bottom]."},
             "effect": {"type": "number"},
         }
     )
-    row["properties"] = {**fields, "reasons": {"type": "array", "items": reason}}
+    row["properties"] = fields | {
+        h.reasons: {"type": "array", "items": reason} for h in bundle.heads
+    }
     return _object(
         {
             "predictions": {"type": "array", "items": row},

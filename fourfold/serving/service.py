@@ -8,9 +8,10 @@ from pathlib import Path
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope, Send
 
-from ..bundle.predictor import Predictor, load
-from ..console import say
-from ..errors import FourfoldError
+from ..core.console import say
+from ..core.errors import FourfoldError
+from ..model.model import Bundle
+from ..releases.locate import load
 from ..releases.store import Releases
 from .access import check_request
 from .api import make_api
@@ -24,14 +25,14 @@ _ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metri
 class Service:
     """An ASGI application. One model answers the whole of a request, even during a switch."""
 
-    def __init__(self, predictor: Predictor, *, token: str | None = None) -> None:
+    def __init__(self, model: Bundle, *, token: str | None = None) -> None:
         self._token = token
         self._monitor = Monitor()
-        self.switch(predictor)
+        self.switch(model)
 
-    def switch(self, predictor: Predictor) -> None:
-        self._api = make_api(predictor, self._monitor, protected=self._token is not None)
-        self.manifest = predictor.manifest
+    def switch(self, model: Bundle) -> None:
+        self._api = make_api(model, self._monitor, protected=self._token is not None)
+        self.manifest = model.manifest
         self._monitor.model.info({"name": self.manifest.name, "id": self.manifest.id})
 
     def follow(self, root: Path, name: str, stop: threading.Event) -> None:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ..examples import Examples, Inputs, take
+from ..data.examples import Inputs, kind_of
 from ..params.train import TrainSettings
 
 NO_ROW = -1
@@ -18,13 +18,6 @@ _DECAYS = {
     "linear": lambda done: 1 - done,
     "exponential": lambda done: 0.01**done,
 }
-
-
-def text_lengths(examples: Examples) -> np.ndarray | None:
-    if (tokens := examples.inputs.get("tokens")) is None:
-        return None
-    blocks = np.array_split(np.arange(len(tokens)), len(tokens) // 8192 + 1)
-    return np.concatenate([np.count_nonzero(take(tokens, rows), axis=1) for rows in blocks])
 
 
 def in_batches(order: np.ndarray, batch_size: int) -> np.ndarray:
@@ -58,15 +51,14 @@ def learning_rates(training: TrainSettings, epoch: int, steps: int) -> np.ndarra
     return (training.learning_rate * np.minimum(done / warm_up, decay)).astype(np.float32)
 
 
-def trim_padding(tokens: np.ndarray) -> np.ndarray:
-    longest = max(1, int(np.count_nonzero(tokens, axis=1).max()))
-    return np.ascontiguousarray(tokens[:, :longest])
-
-
 def augmented(inputs: Inputs, kinds: list[str], random: np.random.Generator) -> Inputs:
-    if not kinds:
-        return inputs
-    pixels = inputs["pixels"]
+    return {
+        name: _moved(array, kinds, random) if kinds and kind_of(name) == "pixels" else array
+        for name, array in inputs.items()
+    }
+
+
+def _moved(pixels: np.ndarray, kinds: list[str], random: np.random.Generator) -> np.ndarray:
     count, height, width, _ = pixels.shape
     if "mirror" in kinds:
         pixels = np.where(random.random((count, 1, 1, 1)) < 0.5, pixels[:, :, ::-1], pixels)
@@ -77,4 +69,4 @@ def augmented(inputs: Inputs, kinds: list[str], random: np.random.Generator) -> 
         )
         down, across = random.integers(2 * reach + 1, size=(2, count))
         pixels = views[np.arange(count), down, across].transpose(0, 2, 3, 1)
-    return inputs | {"pixels": np.ascontiguousarray(pixels)}
+    return np.ascontiguousarray(pixels)

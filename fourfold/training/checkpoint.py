@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import replacing
+from ..core.disk import replacing
 from .fit import Fit
 from .stopping import Progress
 

@@ -1,46 +1,47 @@
 """One network learning from one set of rows: its history, its best weights and its answers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from ..errors import SettingError, suggestion
-from ..examples import Examples, take
-from ..networks.family import Part, body_of
+from ..core.arrays import take
+from ..core.errors import SettingError
+from ..data.examples import Examples, Inputs, Layout, text_lengths, trimmed
 from ..networks.network import Network
-from .batches import NO_ROW, in_batches, text_lengths, trim_padding
+from ..targets.target import Target
+from .batches import NO_ROW, in_batches
 from .replica import Replica
 from .steps import Steps
 from .stopping import Progress, Standing
 
 _TABLE_ROWS_AT_ONCE = 4096
 _PIXELS_AT_ONCE = 100_000
-_TEXTS_AT_ONCE = 256
 _MEASURED_ROWS = (128, 1024)
 
 
 class Fit:
-    def __init__(
-        self,
-        network: Network,
-        train: Examples,
-        validation: Examples | None,
-        classes: Sequence[object],
-    ) -> None:
-        self.network = network
-        self._body = body_of(network.model)
-        self.train = train
+    def __init__(self, network: Network, train: Examples, validation: Examples | None) -> None:
+        self.network, self.train = network, train
         self.validation = validation if validation is not None and len(validation) else None
-        self.lengths = text_lengths(train)
-        labels = [str(label) for label in classes]
-        self.row_weights = _row_weights(network.training.class_weights, train.targets, labels)
+        self.lengths = text_lengths({name: train.inputs[name] for name in network.body.input})
+        pairs = zip(network.layout.targets, train.truths, strict=True)
+        self.row_weights = np.column_stack([self.weights_of(*pair) for pair in pairs])
+        self.truths = [np.nan_to_num(truth) for truth in train.truths]
+        self._known_shares = np.maximum(np.mean(self.row_weights > 0, axis=0), 1e-9)
         self.progress = Progress()
         self.best_weights: list[np.ndarray] = []
 
+    def weights_of(self, target: Target, truth: np.ndarray) -> np.ndarray:
+        """Each row's weight in a target's loss, which is 0 where the row lacks that target."""
+        weights, known = np.zeros(len(truth), np.float32), target.known(truth)
+        weights[known] = target.row_weights(truth[known], self.network.training.class_weights)
+        return weights
+
     def attach(self, steps: Steps, replica: Replica) -> None:
         self.steps, self.replica = steps, replica
-        replica.start_from(self._body)
+        replica.start_from(self.network.body)
 
     @property
     def is_running(self) -> bool:
@@ -57,18 +58,20 @@ class Fit:
                 f"model. Try {rate / 10:g}{clipping}.",
             )
 
-    def end_epoch(self, loss: float, score: float, rows: float, rate: float) -> None:
-        """`loss` and `score` are sums over the `rows` whose steps didn't overflow."""
-        progress, training = self.progress, self.network.training
-        name = "mae" if self.network.layout.task == "regression" else "accuracy"
-        epoch, counted = len(progress.history) + 1, rows or math.nan
-        entry = {"epoch": epoch, "loss": loss / counted, name: score / counted}
+    def end_epoch(self, sums: np.ndarray, rate: float) -> None:
+        """`sums` are of the rows that didn't overflow: their count, loss and plain scores."""
+        progress, training, layout = self.progress, self.network.training, self.network.layout
+        epoch, rows = len(progress.history) + 1, float(sums[0])
+        names = ["loss", *score_names(layout)]
+        means = sums[1:] / (rows or math.nan) / np.append(1, self._known_shares)
+        entry = {"epoch": epoch, **dict(zip(names, means.tolist(), strict=True))}
         self._measure_statistics()
         standing = None
         if (held_out := self.validation) is not None:
-            task = self.network.layout.task
-            standing = Standing.of(task, self.logits(held_out), held_out.targets)
-            entry["val_loss"], entry[f"val_{name}"] = standing.loss, standing.shown
+            with np.errstate(all="ignore"):
+                outputs = mean_outputs(layout, self.logits(held_out))
+                standing = Standing.of(layout, outputs, held_out.truths, bool(training.patience))
+            entry |= zip([f"val_{name}" for name in names], standing.figures, strict=True)
         progress.history.append(entry | {"learning_rate": rate})
         if rows < len(self.train) / 2 or (standing and standing.overflowed > 1 / 2):
             progress.diverged = True
@@ -84,19 +87,22 @@ class Fit:
 
         Its running means trail the weights by dozens of steps, which is all of a short run.
         """
-        layers = [each for each in self._body.layers if hasattr(each, "moving_variance")]
-        if not layers:
+        if not (layers := self.network.normalisations):
             return
-        count, size = len(self.train), self.network.training.batch_size or 1
+        count = len(self.train)
+        size = self.steps.fixed_rows or min(count, self.network.training.batch_size or 1)
         wanted = int(np.clip(count // 8, *_MEASURED_ROWS))
         sample = np.arange(0, count, max(1, count // wanted))
-        places = {id(weight): place for place, weight in enumerate(self._body.fixed_weights)}
+        places = {
+            id(weight): place
+            for place, weight in enumerate(self.network.body.non_trainable_weights)
+        }
         trainable, fixed = self.replica.tensors(training=False)
         # From zero, one step leaves a known share of the batch's own statistics.
         blank = trainable, [each * 0 for each in fixed]
         found = [
             self.steps.statistics(blank, self.batch_inputs(self.train, rows))
-            for rows in np.array_split(sample, math.ceil(len(sample) / size))
+            for rows in in_batches(np.resize(sample, -(-len(sample) // size) * size), size)
         ]
         for layer in layers:
             mean, variance = places[id(layer.moving_mean)], places[id(layer.moving_variance)]
@@ -108,67 +114,43 @@ class Fit:
             self.replica.fixed[variance].assign(variances.mean(0) + means.var(0))
 
     def logits(self, examples: Examples) -> np.ndarray:
-        lengths, image = text_lengths(examples), self.network.layout.image
+        """(rows, members, outputs)"""
+        lengths = None if self.lengths is None else text_lengths(examples.inputs)
         order = np.arange(len(examples)) if lengths is None else np.argsort(lengths, kind="stable")
-        at_once = max(1, _PIXELS_AT_ONCE // (image[0] * image[1])) if image else _TABLE_ROWS_AT_ONCE
-        weights, parts = self.replica.tensors(training=False), []
-        for rows in in_batches(order, self.steps.fixed_rows or at_once):
-            inputs = self.batch_inputs(examples, rows)
-            parts.append(self.steps.logits(weights, inputs).numpy())
+        pixels = sum(shape[0] * shape[1] for shape in self.network.layout.sizes("pixels").values())
+        at_once = max(1, _PIXELS_AT_ONCE // pixels) if pixels else _TABLE_ROWS_AT_ONCE
+        weights = self.replica.tensors(training=False)
+        parts = [
+            self.steps.logits(weights, self.batch_inputs(examples, rows)).numpy()
+            for rows in in_batches(order, self.steps.fixed_rows or at_once)
+        ]
         return np.concatenate(parts)[np.argsort(order)]
 
-    def batch_inputs(self, examples: Examples, rows: np.ndarray) -> dict[str, np.ndarray]:
+    def batch_inputs(self, examples: Examples, rows: np.ndarray) -> Inputs:
         """The inputs of a batch that runs by itself."""
-        if self.steps.fixed_rows:
-            rows = np.where(rows == NO_ROW, rows[0], rows)
-            return {"tokens": trim_padding(take(examples.inputs["tokens"], rows))}
         real = rows[rows != NO_ROW]
-        return {name: take(examples.inputs[name], real) for name in self.steps.body.inputs}
+        rows = np.resize(real, len(rows)) if self.steps.fixed_rows else real
+        return {n: trimmed(n, take(examples.inputs[n], rows)) for n in self.network.body.input}
 
-    def finish(self, scored: Examples | None = None) -> np.ndarray | None:
-        """Put the best weights into the Keras model, and give its outputs for `scored`.
-
-        Training can go on afterwards.
-        """
-        model, finish = self.network.model, self.network.family.finish
+    @contextmanager
+    def kept_weights(self) -> Iterator[None]:
+        """Put the best weights into the Keras model, and meanwhile answer with them."""
         latest = self.replica.snapshot(with_optimizer=False)
         self.replica.restore(self.best_weights)
-        self.replica.copy_to(self._body)
-        if finish is not None:
-            rows = self.validation
-            held_out = None if rows is None else (rows, self.logits(rows))
-            finish(model, self.network.layout, self.train, held_out)
-        outputs = None if scored is None else self._outputs(scored)
+        self.replica.copy_to(self.network.body)
+        yield
         self.replica.restore(latest)
-        return outputs
-
-    def _outputs(self, examples: Examples) -> np.ndarray:
-        model, logits = self.network.model, self.logits(examples)
-        tail = Part(model, {"logits": model.get_layer("logits").output}, model.output)
-        others = [name for name in tail.inputs if name != "logits"]
-        parts = []
-        at_once = _TEXTS_AT_ONCE if others else len(examples)
-        for rows in np.array_split(np.arange(len(examples)), math.ceil(len(examples) / at_once)):
-            inputs = {name: take(examples.inputs[name], rows) for name in others}
-            parts.append(tail(inputs | {"logits": logits[rows]}).numpy())
-        return np.concatenate(parts)
 
 
-def _row_weights(
-    setting: str | dict[str, float], targets: np.ndarray, classes: list[str]
-) -> np.ndarray:
-    if setting == "none":
-        return np.ones(len(targets), np.float32)
-    if isinstance(setting, str):
-        counts = np.bincount(targets)
-        return (len(targets) / (np.count_nonzero(counts) * counts[targets])).astype(np.float32)
-    places = {label.casefold(): place for place, label in enumerate(classes)}
-    weights = np.ones(len(classes), np.float32)
-    for label, weight in setting.items():
-        if label.casefold() not in places:
-            raise SettingError(
-                "train.class_weights",
-                f"names '{label}', which is not a class. {suggestion(label, classes)}",
-            )
-        weights[places[label.casefold()]] = weight
-    return weights[targets]
+def score_names(layout: Layout) -> list[str]:
+    """The history's column for each target."""
+    is_one = len(layout.targets) == 1
+    return [each.plain_metric + f"_{each.name}" * (not is_one) for each in layout.targets]
+
+
+def mean_outputs(layout: Layout, logits: np.ndarray) -> np.ndarray:
+    """What the Keras model makes of its members' logits."""
+    pairs = zip(layout.targets, layout.spans, strict=True)
+    return np.hstack(
+        [t.activate(logits[..., span].astype(np.float64)).mean(1) for t, span in pairs]
+    )

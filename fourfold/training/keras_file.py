@@ -8,7 +8,7 @@ from pathlib import Path
 
 import keras
 
-from ..files import replacing
+from ..core.disk import replacing
 
 
 def save_keras(model: keras.Model, path: Path) -> None:

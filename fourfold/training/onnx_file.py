@@ -12,19 +12,20 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 
-from ..files import replacing
-from ..networks.family import Part, Tensor
-from .onnx_recurrence import STATES, add_recurrence, head_of
+from ..core.disk import replacing
+from ..networks.family import Tensor
+from ..networks.network import Network, states_of
+from .onnx_recurrence import add_recurrence, is_native
 
 _OPSET = 18
 _LARGE_MATRIX = 1 << 16
 
 
-def save_onnx(model: keras.Model, path: Path) -> None:
-    head = head_of(model)
-    exported = _converted(head)
-    if STATES in head.inputs:
-        add_recurrence(exported.graph, model)
+def save_onnx(network: Network, path: Path) -> None:
+    native = {name: each.model for name, each in network.towers.items() if is_native(each.model)}
+    exported, model = _converted(network, native), network.model
+    for name, tower in native.items():
+        add_recurrence(exported.graph, tower, name, states_of(name))
     names = {name: name for name in model.input} | {exported.graph.output[0].name: "output"}
     graph = _Renamer(names).graph(exported.graph)
     for value in (*graph.input, *graph.output):
@@ -39,19 +40,26 @@ def save_onnx(model: keras.Model, path: Path) -> None:
         draft.write_bytes(steady.SerializeToString())
 
 
-def _converted(part: Part) -> onnx.ModelProto:
+def _converted(network: Network, left_out: dict[str, keras.Model]) -> onnx.ModelProto:
     """tf2onnx holds dozens of copies of each constant, so large matrices pass it as inputs."""
+    towers = {name: each.model for name, each in network.towers.items() if name not in left_out}
     large = {
         f"matrix_{place}": weight
-        for place, weight in enumerate([*part.trainable_weights, *part.fixed_weights])
+        for place, weight in enumerate(
+            w for m in (network.top, *towers.values()) for w in m.weights
+        )
         if len(weight.shape) == 2 and math.prod(weight.shape) >= _LARGE_MATRIX
     }
-    given = part.inputs | large
+    given = {
+        key: each for key, each in network.top.input.items() if key not in map(states_of, towers)
+    }
+    given |= {name: tower.input for name, tower in towers.items()} | large
 
     def call(*tensors: Tensor) -> Tensor:
         named = dict(zip(given, tensors, strict=True))
         with keras.StatelessScope([(weight, named[name]) for name, weight in large.items()]):
-            return part(named)
+            named |= {states_of(name): tower(named[name]) for name, tower in towers.items()}
+            return network.top({name: named[name] for name in network.top.input})
 
     signature = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in given.items()]
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

@@ -1,7 +1,7 @@
 """Recurrent layers as ONNX's own RNN, GRU and LSTM operators.
 
 tf2onnx turns a masked layer into a loop of some forty small operations, which is many times
-slower. So it converts only the head, and the layers before that are written out here.
+slower. So it converts only the rest, and these towers are written out here.
 """
 
 from typing import Any
@@ -11,9 +11,6 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..networks.family import Part
-
-STATES = "states"
 _ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "sigmoid": "Sigmoid"}
 # The operator, Keras's gates in ONNX's order, and the activations (None is the layer's own).
 _CELLS: dict[type, tuple[str, list[int], list[str | None]]] = {
@@ -37,15 +34,13 @@ def _activation(layer: Any) -> str | None:
     return _ACTIVATIONS.get(_directions(layer)[0].activation.__name__)
 
 
-def head_of(model: keras.Model) -> Part:
-    """What follows the recurrent layers, or the whole model if it has none that ONNX knows."""
-    stack = _stack(model)
-    is_known = stack and all(map(_activation, stack))
-    return Part(model, {STATES: stack[-1].output} if is_known else {}, model.output)
+def is_native(tower: keras.Model) -> bool:
+    """Whether it is made of recurrent layers that ONNX knows."""
+    return bool(_stack(tower)) and all(map(_activation, _stack(tower)))
 
 
-def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:
-    """Compute the exported head's states from the tokens. The new nodes are left to be sorted."""
+def add_recurrence(head: onnx.GraphProto, model: keras.Model, tokens: str, states: str) -> None:
+    """Compute an input of the graph from the tokens. The new nodes are left to be sorted."""
 
     def node(operator: str, *inputs: str | np.ndarray, outputs: int = 1, **options: Any) -> str:
         """Add a node, and name the last of its outputs."""
@@ -60,9 +55,9 @@ def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:
         return stem
 
     # Words stand to the left of the padding, so a length says all that Keras's mask does.
-    lengths = node("ReduceSum", node("Sign", "tokens"), np.array([1]), keepdims=0)
+    lengths = node("ReduceSum", node("Sign", tokens), np.array([1]), keepdims=0)
     table = model.get_layer("word_vectors").get_weights()[0]
-    x = node("Gather", table, node("Transpose", "tokens"))  # (time, rows, width)
+    x = node("Gather", table, node("Transpose", tokens))  # (time, rows, width)
     for layer in _stack(model):
         directions = _directions(layer)
         operator, gates, activations = _CELLS[type(directions[0])]
@@ -83,11 +78,11 @@ def add_recurrence(head: onnx.GraphProto, model: keras.Model) -> None:
         x = node("Reshape", node("Transpose", x, perm=order), np.array([0] * len(order[2:]) + [-1]))
     if _stack(model)[-1].return_sequences:
         x = node("Transpose", x, perm=[1, 0, 2])
-    head.node.append(helper.make_node("Identity", [x], [STATES]))
+    head.node.append(helper.make_node("Identity", [x], [states]))
 
-    others = [value for value in head.input if value.name not in (STATES, "tokens")]
+    others = [value for value in head.input if value.name not in (states, tokens)]
     del head.input[:]
-    head.input.append(helper.make_tensor_value_info("tokens", TensorProto.INT32, [None, None]))
+    head.input.append(helper.make_tensor_value_info(tokens, TensorProto.INT32, [None, None]))
     head.input.extend(others)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from ..files import write_json, write_text
+from ..core.disk import write_json, write_text
 from ..networks.network import Network
-from .fit import Fit
+from .fit import Fit, score_names
 from .keras_file import save_keras
 
 _PROBE_ROWS = 256
@@ -18,7 +18,9 @@ _PROBE_ROWS = 256
 
 def summary_of(network: Network) -> str:
     lines: list[str] = []
-    network.model.summary(line_length=100, print_fn=lambda text, **_: lines.append(text))
+    network.model.summary(
+        line_length=100, expand_nested=True, print_fn=lambda text, **_: lines.append(text)
+    )
     return "\n".join(line.rstrip() for line in "\n".join(lines).strip().splitlines()) + "\n"
 
 
@@ -27,7 +29,7 @@ def save_network(fit: Fit, folder: Path) -> None:
 
     network, done = fit.network, fit.progress
     save_keras(network.model, folder / "model.keras")
-    save_onnx(network.model, folder / "model.onnx")
+    save_onnx(network, folder / "model.onnx")
     write_text(folder / "summary.txt", summary_of(network))
     np.save(folder / "probe.npy", _keras_outputs(fit))
     write_json(
@@ -36,6 +38,7 @@ def save_network(fit: Fit, folder: Path) -> None:
             "parameter_count": network.model.count_params(),
             "model": network.settings.model_dump(mode="json"),
             "train": network.training.model_dump(mode="json", exclude={"tensorboard"}),
+            "paths": ["a linear path over n-grams"] * bool(network.layout.sizes("ngrams")),
             "epochs_trained": len(done.history),
             "best_epoch": done.best_epoch,
             "stopped_early": done.stopped_early,
@@ -54,16 +57,19 @@ def _keras_outputs(fit: Fit) -> np.ndarray:
     )
     rows = np.arange(min(_PROBE_ROWS, len(fit.train)))
     parts = []
-    for batch in np.array_split(rows, 8 if fit.network.layout.image and len(rows) > 8 else 1):
+    for batch in np.array_split(
+        rows, 8 if fit.network.layout.sizes("pixels") and len(rows) > 8 else 1
+    ):
         inputs = fit.train.take(batch).inputs
         parts.append(call({name: inputs[name] for name in model.input}).numpy())
     return np.concatenate(parts)
 
 
-def save_history(fit: Fit, path: Path, target_scale: float) -> None:
-    """Regression's losses and errors are written in the target's own units."""
-    is_scaled = fit.network.layout.task == "regression"
-    factors = {"loss": target_scale**2, "mae": target_scale} if is_scaled else {}
+def save_history(fit: Fit, path: Path) -> None:
+    """Errors are written in their target's own units, and so is a lone target's loss."""
+    targets = fit.network.layout.targets
+    factors = dict(zip(score_names(fit.network.layout), (t.scale for t in targets), strict=True))
+    factors["loss"] = targets[0].scale ** 2 if len(targets) == 1 else 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(fit.progress.history[0])

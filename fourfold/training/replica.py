@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ..networks.family import Part, Tensor
+from ..networks.family import Tensor
 from ..params.train import TrainSettings
 
 # Step t of T counts in the mean of the weights as (t / T) ** (_RECENCY - 1).
@@ -34,13 +34,13 @@ def make_optimizer(training: TrainSettings) -> keras.Optimizer:
 class Replica:
     """`packed` holds all trainable weights in one vector, so a small network's update is one op."""
 
-    def __init__(self, body: Part, training: TrainSettings, *, packed: bool) -> None:
+    def __init__(self, body: keras.Model, training: TrainSettings, *, packed: bool) -> None:
         self._shapes = [tuple(weight.shape) for weight in body.trainable_weights]
         self._sizes = [math.prod(shape) for shape in self._shapes]
         self._packed, self._clip_norm = packed, training.clip_norm
         shapes = [(sum(self._sizes),)] if packed else self._shapes
         self.trainable = [_variable(shape) for shape in shapes]
-        self.fixed = [_variable(weight.shape) for weight in body.fixed_weights]
+        self.fixed = [_variable(weight.shape) for weight in body.non_trainable_weights]
         self.optimizer = make_optimizer(training)
         self.optimizer.build(self.trainable)
         self._means = [_variable(shape) for shape in shapes] if training.average_weights else []
@@ -51,21 +51,21 @@ class Replica:
         # Optimizers start each slot at one value, so one number brings it back.
         self._optimizer_start = [slot.numpy().flat[0] for slot in self.optimizer.variables]
 
-    def start_from(self, body: Part) -> None:
+    def start_from(self, body: keras.Model) -> None:
         trainable = [weight.numpy() for weight in body.trainable_weights]
         if self._packed:
             trainable = [np.concatenate([weight.ravel() for weight in trainable])]
         slots = zip(self.optimizer.variables, self._optimizer_start, strict=True)
         self.restore(
             trainable
-            + [weight.numpy() for weight in body.fixed_weights]
+            + [weight.numpy() for weight in body.non_trainable_weights]
             + (trainable if self._means else [])
             + [np.full(slot.shape, start) for slot, start in slots]
         )
 
-    def copy_to(self, body: Part) -> None:
+    def copy_to(self, body: keras.Model) -> None:
         trainable, fixed = self.tensors(training=False)
-        targets = [*body.trainable_weights, *body.fixed_weights]
+        targets = [*body.trainable_weights, *body.non_trainable_weights]
         for target, value in zip(targets, [*self.unpack(trainable), *fixed], strict=True):
             target.assign(value)
 
@@ -98,7 +98,7 @@ class Replica:
         A gradient whose norm overflows counts as zero. Keras's own clipping would make it NaN.
         """
         before = [] if only_if is None else [tf.identity(v.value) for v in self._variables]
-        norm = tf.sqrt(tf.add_n([_squared_length(gradient) for gradient in gradients]))
+        norm = tf.sqrt(tf.add_n([tf.reduce_sum(tf.square(each)) for each in gradients]))
         is_sound = tf.math.is_finite(norm)
         if self._clip_norm:
             gradients = [each * tf.minimum(self._clip_norm / norm, 1.0) for each in gradients]
@@ -113,10 +113,6 @@ class Replica:
             for variable, old in zip(self._variables, before, strict=True):
                 variable.assign(tf.where(only_if, variable.value, old))
         return is_sound
-
-
-def _squared_length(tensor: Tensor) -> Tensor:
-    return tf.reduce_sum(tf.square(tensor))
 
 
 def _variable(shape: tuple[int, ...]) -> Any:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from ..layout import Task
-from ..networks.family import Tensor, body_of
+from ..networks.family import Tensor
 from ..networks.network import Network
 from .replica import Replica
 
@@ -21,32 +20,17 @@ _SMALL_NETWORK = 50_000
 
 class Batch(NamedTuple):
     inputs: dict[str, Tensor]
-    targets: Tensor
-    weights: Tensor  # each row's class weight; 0 for the rows that fill a short batch
+    truths: list[Tensor]
+    weights: Tensor  # (rows, targets); 0 where a row lacks the target, or only fills a short batch
     rate: Tensor
 
 
 def can_stack(network: Network) -> bool:
-    return network.layout.image is None and _is_small_and_fused(network)
+    return not network.towers and _is_small_and_fused(network)
 
 
 def _is_small_and_fused(network: Network) -> bool:
-    is_small = network.model.count_params() <= _SMALL_NETWORK
-    return is_small and network.family.forward(network.model).fused
-
-
-def losses_and_scores(task: Task, targets: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Each member's loss, and its hit or absolute error, for logits (rows, members, outputs)."""
-    if task == "multiclass":
-        wanted = tf.one_hot(targets, logits.shape[-1])[:, None]
-        chosen = tf.reduce_sum(logits * wanted, -1)
-        losses = tf.reduce_logsumexp(logits, -1) - chosen
-        return losses, tf.cast(chosen >= tf.reduce_max(logits, -1), tf.float32)
-    logits, wanted = logits[..., 0], tf.cast(targets, tf.float32)[:, None]
-    if task == "binary":
-        losses = tf.nn.softplus(logits) - logits * wanted
-        return losses, tf.cast((logits > 0) == (wanted > 0.5), tf.float32)
-    return tf.square(logits - wanted), tf.abs(logits - wanted)
+    return network.body.count_params() <= _SMALL_NETWORK and network.is_fused
 
 
 def _compiled(function: Callable, **options: Any) -> Any:
@@ -63,51 +47,56 @@ class Steps:
     """Trains `copies` replicas of a network in step, each on its own batches."""
 
     def __init__(self, network: Network, copies: int = 1) -> None:
-        self.body = body = body_of(network.model)
-        self._forward = network.family.forward(network.model)
-        self.fused = self._forward.fused
-        self._task: Task = network.layout.task
+        self._network, self.body, self.fused = network, network.body, network.is_fused
+        self.sum_count = 2 + len(network.layout.targets)
         packed = _is_small_and_fused(network)
         self.replicas = [Replica(self.body, network.training, packed=packed) for _ in range(copies)]
-        self._seed_states = [
-            layer.seed_generator.state
-            for layer in self.body.layers
-            if isinstance(layer, keras.layers.Dropout)
-        ]
-
+        known = set(map(id, self.body.weights))
+        self._seed_states = [each for each in self.body.variables if id(each) not in known]
         # The recurrence is compiled for a fixed number of rows, so short batches are filled up.
-        self.fixed_rows = network.training.batch_size if "tokens" in body.inputs else None
-        inputs = {
-            name: tf.TensorSpec((self.fixed_rows, *tensor.shape[1:]), tensor.dtype)
-            for name, tensor in body.inputs.items()
+        self.fixed_rows = network.training.batch_size if network.layout.sizes("tokens") else None
+        self._input_specs = inputs = {
+            tensor.name: tf.TensorSpec((self.fixed_rows, *tensor.shape[1:]), tensor.dtype)
+            for tensor in self.body.inputs
         }
-        targets = tf.TensorSpec(
-            [self.fixed_rows], tf.float32 if self._task == "regression" else tf.int32
-        )
-        batch = Batch(inputs, targets, tf.TensorSpec([self.fixed_rows]), tf.TensorSpec([]))
         weights = tf.nest.map_structure(tf.TensorSpec.from_tensor, self.replicas[0].tensors())
         self.logits = _for_many_calls(self._logits, weights, inputs)
         self.statistics = _for_many_calls(self._statistics, weights, inputs)
-        self.train_batch = _for_many_calls(self._train_batch, batch, tf.TensorSpec([], tf.int32))
+        self._train_any_batch: Callable | None = None
         self.train_batches = _compiled(self._train_batches, jit_compile=True)
+
+    def train_batch(self, batch: Batch, salt: Tensor) -> Tensor:
+        if self._train_any_batch is None:
+
+            def spec(array: Any) -> Any:
+                return tf.TensorSpec((self.fixed_rows, *array.shape[1:]), array.dtype)
+
+            truths, number = [spec(truth) for truth in batch.truths], tf.TensorSpec([])
+            shapes = Batch(self._input_specs, truths, spec(batch.weights), number)
+            self._train_any_batch = _for_many_calls(
+                self._train_batch, shapes, tf.TensorSpec([], tf.int32)
+            )
+        return self._train_any_batch(batch, salt)
 
     def _run(
         self, weights: tuple[list, list], inputs: dict[str, Tensor], salt: Tensor = None
-    ) -> tuple[Tensor, list[Tensor]]:
-        """The logits and the new batch statistics. A `salt` means training, and seeds dropout."""
-        trainable, fixed = weights
+    ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The logits, the new batch statistics, and the layers' own losses.
+
+        A `salt` means training, and seeds the random layers.
+        """
+        (trainable, fixed), is_training = weights, salt is not None
         mapping = [
             *zip(self.body.trainable_weights, self.replicas[0].unpack(trainable), strict=True),
-            *zip(self.body.fixed_weights, fixed, strict=True),
+            *zip(self.body.non_trainable_weights, fixed, strict=True),
         ]
-        if salt is not None:
-            mapping += [
-                (state, tf.cast(tf.stack([salt, layer]), state.dtype))
-                for layer, state in enumerate(self._seed_states)
-            ]
-        with keras.StatelessScope(mapping) as scope:
-            logits = self._forward.call(inputs, salt is not None)
-        return logits, [scope.get_current_value(w) for w in self.body.fixed_weights]
+        for place, state in enumerate(self._seed_states if is_training else ()):
+            mapping.append((state, tf.cast(tf.stack([salt, place]), state.dtype)))
+        with keras.StatelessScope(mapping, collect_losses=is_training) as scope:
+            logits = self._network.logits(inputs, is_training)
+            penalties = self.body.losses if is_training else []
+        fixed = [scope.get_current_value(each) for each in self.body.non_trainable_weights]
+        return logits if len(logits.shape) == 3 else logits[:, None], fixed, penalties
 
     def _logits(self, weights: tuple[list, list], inputs: dict[str, Tensor]) -> Tensor:
         return self._run(weights, inputs)[0]
@@ -116,18 +105,24 @@ class Steps:
         return self._run(weights, inputs, tf.constant(0))[1]
 
     def _gradients(self, weights: tuple[list, list], batch: Batch, salt: Tensor) -> tuple:
-        """The gradients, the new batch statistics, and the sums of losses, scores and rows."""
-        is_row = tf.sign(batch.weights)
+        """The gradients, the new batch statistics, and the sums that `Fit.end_epoch` takes."""
+        layout, is_known = self._network.layout, tf.sign(batch.weights)
+        rows, widths = tf.reduce_sum(tf.reduce_max(is_known, 1)), [t.width for t in layout.targets]
         with tf.GradientTape() as tape:
             tape.watch(weights[0])
-            logits, fixed = self._run(weights, batch.inputs, salt)
-            members = logits if len(logits.shape) == 3 else logits[:, None]
-            losses, scores = losses_and_scores(self._task, batch.targets, members)
-            total = tf.reduce_sum(tf.reduce_mean(losses, 1) * batch.weights)
-            loss = total / tf.maximum(tf.reduce_sum(is_row), 1)
-        gradients = [tf.convert_to_tensor(part) for part in tape.gradient(loss, weights[0])]
-        score = tf.reduce_sum(tf.reduce_mean(scores, 1) * is_row)
-        return gradients, fixed, tf.stack([total, score, tf.reduce_sum(is_row)])
+            logits, fixed, penalties = self._run(weights, batch.inputs, salt)
+            heads = zip(layout.targets, batch.truths, tf.split(logits, widths, -1), strict=True)
+            each = [target.losses(keras.ops, truth, head) for target, truth, head in heads]
+            losses, scores = (tf.reduce_mean(tf.stack(x, -1), 1) for x in zip(*each, strict=True))
+            total = tf.reduce_sum(losses * batch.weights) + rows * sum(
+                map(tf.reduce_sum, penalties)
+            )
+            loss = total / tf.maximum(rows, 1)
+        gradients = tape.gradient(
+            loss, weights[0], unconnected_gradients=tf.UnconnectedGradients.ZERO
+        )
+        sums = tf.concat([[rows, total], tf.reduce_sum(scores * is_known, 0)], 0)
+        return [tf.convert_to_tensor(part) for part in gradients], fixed, sums
 
     def _train_batch(self, batch: Batch, salt: Tensor) -> Tensor:
         (replica,) = self.replicas
@@ -148,7 +143,7 @@ class Steps:
         counted = []
         for copy, replica in enumerate(self.replicas):
             # A replica with fewer rows than the others sits out the last steps.
-            has_rows = batch.weights[copy, 0] > 0
+            has_rows = tf.reduce_max(batch.weights[copy, 0]) > 0
             sound = replica.update(*_entry((gradients, fixed, batch.rate), copy), only_if=has_rows)
             counted.append(_counted(sums[copy], sound))
         return tf.stack(counted)
@@ -159,13 +154,13 @@ class Steps:
         def step(index: Tensor, sums: Tensor) -> tuple[Tensor, Tensor]:
             return index + 1, sums + self._train_stack(_entry(batches, index), salt + index)
 
-        start = (0, tf.zeros((len(self.replicas), 3)))
+        start = (0, tf.zeros((len(self.replicas), self.sum_count)))
         return tf.while_loop(lambda index, _: index < count, step, start)[1]
 
 
 def _counted(sums: Tensor, is_sound: Tensor) -> Tensor:
     """The rows of a step that overflowed count for nothing."""
-    return tf.where(is_sound & tf.math.is_finite(sums[0]), sums, 0.0)
+    return tf.where(is_sound & tf.math.is_finite(sums[1]), sums, 0.0)
 
 
 def _entry(structure: Any, index: Tensor) -> Any:

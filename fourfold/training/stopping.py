@@ -5,58 +5,48 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..evaluation.metrics import roc_auc
-from ..layout import Task
+from ..data.examples import Layout
+from ..targets.decision import Decision
+from ..targets.resampling import Samples
 
 _LARGEST_LOSS = float(np.finfo(np.float32).max)
 _MOST_CELLS = 200_000
+_TEMPERATURES = 1.2 ** np.arange(1, 9)
+_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
 class Standing:
-    """How an epoch's weights do on the validation rows, by their members' joint answer."""
+    """How an epoch's weights do on the validation rows, summed over the targets."""
 
-    loss: float
-    shown: float  # the accuracy, or the mean absolute error
+    figures: list[float]  # the loss, then each target's plain score
     overflowed: float  # the share of rows with no finite answer
-    calibrated_loss: float
-    score: float = 0.0  # what the verdict goes by, where that is not the loss. Higher is better.
-    error: float = 0.0  # the score's standard error
+    calibrated_loss: float  # with overconfidence taken out, as `evaluate` will
+    score: float  # what the verdict goes by, where that is not the loss. Higher is better.
+    error: float  # the score's standard error
 
     @classmethod
-    def of(cls, task: Task, logits: np.ndarray, targets: np.ndarray) -> "Standing":
-        logits = logits.astype(np.float64).reshape(len(targets), -1, logits.shape[-1])
-        with np.errstate(all="ignore"):
-            if task != "regression":
-                return cls._of_classes(task, logits, targets)
-            errors = np.nan_to_num(np.abs(logits.mean(1)[:, 0] - targets), nan=np.inf)
-            loss = float(np.square(errors).mean())
-            return cls(loss, float(errors.mean()), float(np.mean(errors**2 > _LARGEST_LOSS)), loss)
-
-    @classmethod
-    def _of_classes(cls, task: Task, logits: np.ndarray, targets: np.ndarray) -> "Standing":
-        if task == "binary":
-            logits = np.concatenate([np.zeros_like(logits), logits], -1)
-        odds = np.exp(logits - logits.max(-1, keepdims=True))
-        chances = (odds / odds.sum(-1, keepdims=True)).mean(1)
-        is_lost = np.isnan(chances[:, 0])
-        logs = np.log(np.fmax(chances, 1e-30))
-        score = accuracy = float(np.mean((logs.argmax(1) == targets) & ~is_lost))
-        error = math.sqrt(accuracy * (1 - accuracy) / len(targets))
-        if task == "binary" and np.ptp(targets):
-            score, moves = roc_auc(targets == 1, logs[:, 1])
-            error = float(np.linalg.norm(moves))
-        loss = -float(logs[np.arange(len(targets)), targets].mean())
-        calibrated = loss if is_lost.any() else min(loss, _calibrated_loss(logs, targets))
-        return cls(loss, accuracy, float(is_lost.mean()), calibrated, score, error)
-
-
-def _calibrated_loss(logs: np.ndarray, targets: np.ndarray) -> float:
-    """The loss once overconfidence is taken out, as `evaluate` will."""
-    step = math.ceil(logs.size / _MOST_CELLS)
-    logs, right = logs[::step], logs[np.arange(len(targets)), targets][::step]
-    slopes = 0.85 ** np.arange(1, 10)
-    return min(float(np.mean(np.log(np.exp(s * logs).sum(1)) - s * right)) for s in slopes)
+    def of(
+        cls, layout: Layout, outputs: np.ndarray, truths: list[np.ndarray], is_choosing: bool = True
+    ) -> "Standing":
+        loss, plain, gain, scores = 0.0, [], 0.0, np.zeros(1 + _RESAMPLES)
+        for target, span, truth in zip(layout.targets, layout.spans, truths, strict=True):
+            known = target.known(truth)
+            own, truth = outputs[known, span], truth[known]
+            answers = target.answers(own, truth, Decision())
+            plain.append(answers.score(target.plain_metric))
+            loss += float(answers.losses().sum()) / len(known)
+            if is_choosing and target.epoch_metric and len(truth):
+                samples = Samples.bootstrap(len(truth), resamples=_RESAMPLES)
+                scores += np.nan_to_num(answers.resampled(target.epoch_metric, samples))
+                some = slice(None, None, math.ceil(own.size / _MOST_CELLS))
+                cooled = [
+                    target.answers(own[some], truth[some], Decision(each)).losses().mean()
+                    for each in (1, *_TEMPERATURES)
+                ]
+                gain += float(cooled[0] - min(cooled)) * known.mean()
+        overflowed = float(np.mean(~(outputs**2 < _LARGEST_LOSS).all(axis=1)))
+        return cls([loss, *plain], overflowed, loss - gain, float(scores[0]), float(scores.std()))
 
 
 @dataclass

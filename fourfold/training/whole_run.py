@@ -7,9 +7,10 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ..console import progress, say
-from ..errors import SettingError
+from ..core.console import progress, say
+from ..core.errors import SettingError
 from .checkpoint import Checkpoint
+from .finishing import finish
 from .fit import Fit
 from .loop import train_epochs
 from .reuse import attached
@@ -32,7 +33,7 @@ def train_to_the_end(fit: Fit, scratch: Path, origin: str) -> None:
                 advance(note=", ".join(f"{k} {v:.4g}" for k, v in latest.items() if "loss" in k))
         if len(fit.progress.history) > done:
             checkpoint.save()
-        fit.finish()
+        finish(fit)
 
 
 @contextmanager

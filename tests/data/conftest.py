@@ -10,7 +10,7 @@ import pytest
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
 from fourfold.data.ingestion import ingest
-from fourfold.data.tables import read_table_chunks
+from fourfold.files.tables import read_table_chunks
 from fourfold.params.data import DataSettings
 from fourfold.params.encode import EncodeSettings
 

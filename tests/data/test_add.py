@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fourfold.cli.init import create_project
 from fourfold.cli.main import main
-from fourfold.tasks.git import commit, git
+from fourfold.tasks.machinery.git import commit, git
 from PIL import Image
 from ruamel.yaml import YAML
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from fourfold.data import limits
-from fourfold.data.images import load_image
+from fourfold.core.errors import FourfoldError
 from fourfold.data.profile import summary
-from fourfold.errors import FourfoldError
+from fourfold.files import limits
+from fourfold.files.images import load_image
 
 # Dark on the left and light on the right, so that a turn or an inversion shows.
 GREY = np.repeat([[40] * 16 + [200] * 16], 16, axis=0).astype(np.uint8)

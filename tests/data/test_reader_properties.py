@@ -5,15 +5,16 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from fourfold.data.schema import Schema
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fourfold.data import limits
-from fourfold.data.dates import read_date
-from fourfold.data.numbers import read_number
-from fourfold.data.schema import Column, Schema
-from fourfold.data.tables import delimited, read_table_chunks, whole
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
+from fourfold.features.column import Column
+from fourfold.files import limits
+from fourfold.files.dates import read_date
+from fourfold.files.numbers import read_number
+from fourfold.files.tables import delimited, read_table_chunks, whole
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 NAMES = ["key", "first", "second"]

@@ -16,7 +16,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 HEADER = ["age", "income", "city", "member", "joined", "y"]
 CITIES = ["Zürich", "São Paulo", "New York, NY", "Orléans"]

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fourfold.core.errors import FourfoldError
 from fourfold.data.splitting import Split, fold_rows, split_notes, split_rows
-from fourfold.errors import FourfoldError
 from fourfold.params.split import SplitSettings
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fourfold.core.errors import FourfoldError
 from fourfold.data.encoder import Encoder
-from fourfold.data.encoders.scaling import Scale, Scaler
-from fourfold.errors import FourfoldError
+from fourfold.features.scaling import Scale, Scaler
 from fourfold.params.encode import EncodeSettings
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fourfold.data.texts import tokenize
+from fourfold.features.tokenizer import tokenize
 
 WORDS = ["the", "film", "was", "good", "bad", "not", "plot", "very", "and", "slow"]
 RANDOM = np.random.default_rng(0)

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.data.profile import summary
-from fourfold.errors import FourfoldError, SettingError
 
 RANDOM = np.random.default_rng(1)
 NOISE = RANDOM.normal(size=60).round(3)

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 from fourfold.tasks.graph import STEPS
-from fourfold.tasks.runner import run_stage
+from fourfold.tasks.machinery.runner import run_stage
 
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
 
 
 def customers(rows, seed=0):

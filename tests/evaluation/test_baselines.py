@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from small_pipelines import build, customers
 
-from fourfold.baselines import trees
-from fourfold.baselines.stored import open_baselines
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.decision import Decision
-from fourfold.evaluation.metrics import score
-from fourfold.paths import PipelinePaths
+from fourfold.evaluation.baselines import trees
+from fourfold.evaluation.baselines.stored import open_baselines
+from fourfold.targets.class_scores import score
+from fourfold.targets.decision import Decision
 
 STEPS = ("configure", "ingest", "split", "baselines")
 

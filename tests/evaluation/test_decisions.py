@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from fourfold.errors import SettingError
-from fourfold.evaluation.decision import Decision
-from fourfold.evaluation.judging import Judge
-from fourfold.evaluation.metrics import score_answers
+from fourfold.core.errors import SettingError
 from fourfold.params.evaluate import EvaluateSettings
+from fourfold.targets.class_scores import score_answers
+from fourfold.targets.decision import Decision
+from fourfold.targets.judging import Judge
 
 
 def judge(task="binary", **given):

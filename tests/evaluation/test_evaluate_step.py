@@ -10,10 +10,10 @@ from sklearn import metrics as reference
 from small_pipelines import build, customers
 
 import fourfold
+from fourfold.core.disk import digest, read_json
+from fourfold.core.paths import PipelinePaths
+from fourfold.evaluation.report.prose import learning_note
 from fourfold.evaluation.results import results_table, summary_markdown
-from fourfold.files import digest, read_json
-from fourfold.paths import PipelinePaths
-from fourfold.report.prose import learning_note
 
 NAMES = ["table", "values", "texts", "images"]
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from fourfold.evaluation.comparison import compare
-from fourfold.evaluation.metrics import Answers, score, score_samples
-from fourfold.evaluation.resampling import Samples, interval, share_interval
+from fourfold.targets.class_scores import Answers, score, score_samples
+from fourfold.targets.resampling import Samples, interval, share_interval
 
 
 def classified(rows, classes, seed=0, skill=1.5, decimals=12):

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_pipelines import build, customers
 
-from fourfold.files import read_json
-from fourfold.paths import PipelinePaths
-from fourfold.report.charts import Axis
+from fourfold.core.charts import Axis
+from fourfold.core.disk import read_json
+from fourfold.core.paths import PipelinePaths
 
 pytestmark = pytest.mark.xdist_group("report_page")
 

@@ -10,12 +10,12 @@ import signal
 import sys
 from pathlib import Path
 
-from fourfold.tasks.lock import project_lock
-from fourfold.tasks.release import release
-from fourfold.tasks.runner import run_stage
-from fourfold.tasks.versioning import stages_of
+from fourfold.tasks.commands.release import release
+from fourfold.tasks.machinery.lock import project_lock
+from fourfold.tasks.machinery.runner import run_stage
+from fourfold.tasks.machinery.versioning import stages_of
 
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
 
 
 def main(fault, target):

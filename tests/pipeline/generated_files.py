@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from fourfold.cli.init import example_params, template
-from fourfold.tasks.fingerprint import refresh_pin
 from fourfold.tasks.graph import dvc_yaml
+from fourfold.tasks.machinery.fingerprint import refresh_pin
 
 from fourfold.params.model import KINDS
 from fourfold.params.schema import SCHEMA_FILE, params_schema

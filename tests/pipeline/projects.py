@@ -6,8 +6,8 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from fourfold.tasks.runner import run_stage
-from fourfold.tasks.versioning import stages_of
+from fourfold.tasks.machinery.runner import run_stage
+from fourfold.tasks.machinery.versioning import stages_of
 from ruamel.yaml import YAML
 
 

@@ -14,8 +14,8 @@ import pytest
 from fourfold.tasks.fetch import fetch
 
 from fourfold import datasets
+from fourfold.core.errors import FourfoldError, PassingError
 from fourfold.datasets import DATASETS, MIRROR, Download, write_dataset
-from fourfold.errors import FourfoldError, PassingError
 from fourfold.params.project import DatasetName
 
 

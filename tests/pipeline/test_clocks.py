@@ -8,7 +8,7 @@ import pytest
 from fourfold.flows.clocks import check_clocks, clock
 from prefect.server.schemas import schedules as server
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 from fourfold.params.loading import load_params
 from fourfold.params.schedules import Schedule
 

@@ -6,15 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from fourfold.tasks.commands.release import release
 from fourfold.tasks.graph import STEPS
-from fourfold.tasks.lock import project_lock
-from fourfold.tasks.release import release
-from fourfold.tasks.versioning import stale_stages
+from fourfold.tasks.machinery.lock import project_lock
+from fourfold.tasks.machinery.versioning import stale_stages
 from projects import digests, editing_params, reproduce, shell
 
 import fourfold
-from fourfold.bundle.locate import locate
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
+from fourfold.releases.locate import locate
 
 ROW = [{"age": 70, "income": 40, "city": "Lima", "member": "no"}]
 FAULTY_RUN = Path(__file__).with_name("faulty_run.py")

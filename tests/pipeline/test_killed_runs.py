@@ -96,9 +96,9 @@ def test_a_killed_search_and_a_cluster_that_loses_a_worker_give_the_same_trials(
 
 
 def test_a_missing_scheduler_is_named(monkeypatch):
-    from fourfold.tasks import cluster
+    from fourfold.tasks.machinery import cluster
 
-    from fourfold.errors import FourfoldError
+    from fourfold.core.errors import FourfoldError
 
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     address = "tcp://127.0.0.1:1"

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 from fourfold.params.loading import dask_scheduler, load_params
 from fourfold.params.schema import params_schema
 

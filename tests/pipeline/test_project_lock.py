@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from fourfold.tasks.lock import project_lock
+from fourfold.tasks.machinery.lock import project_lock
 from projects import digests, editing_params, shell, wait_for
 
 

@@ -8,7 +8,7 @@ from fourfold.flows.proxy import bypass_proxy_if_local
 from projects import editing_params, shell
 from proxies import behind_a_proxy, without_proxies
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 from fourfold.cli.init import create_project
-from fourfold.tasks.versioning import pull, push, track
+from fourfold.tasks.machinery.versioning import pull, push, track
 from projects import commit_all, shell
 
-from fourfold.errors import FourfoldError, PassingError
+from fourfold.core.errors import FourfoldError, PassingError
 
 PARAMS = "pipelines:\n  a:\n    data: {path: %s, target: y}\n    model: {kind: ann}\n"
 FILE = "data/raw/rows/part.csv"

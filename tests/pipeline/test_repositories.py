@@ -7,7 +7,7 @@ from fourfold.cli.init import create_project
 from fourfold.cli.main import _explain
 from projects import commit_all, shell
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 
 def test_a_project_in_a_subfolder_shares_the_repository(trained_project, tmp_path):

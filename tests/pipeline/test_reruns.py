@@ -6,14 +6,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from fourfold.tasks import fingerprint, ingest
-from fourfold.tasks.fingerprint import Sources, source_files
+from fourfold.tasks import ingest
 from fourfold.tasks.graph import STEPS
-from fourfold.tasks.versioning import stale_stages
+from fourfold.tasks.machinery import fingerprint
+from fourfold.tasks.machinery.fingerprint import Sources, source_files
+from fourfold.tasks.machinery.versioning import stale_stages
 from projects import digests, editing_params, reproduce, shell, stages_run
 
-from fourfold.errors import FourfoldError
-from fourfold.paths import PipelinePaths
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 
 ALL = {"configure", *STEPS}
 RETRAINS = {"configure", "tune", "train", "evaluate", "export"}

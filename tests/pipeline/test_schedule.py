@@ -10,14 +10,14 @@ import httpx
 import numpy as np
 import pandas as pd
 from fourfold.flows.server import running_server
-from fourfold.tasks.release import release
-from fourfold.tasks.versioning import push
+from fourfold.tasks.commands.release import release
+from fourfold.tasks.machinery.versioning import push
 from projects import commit_all, digests, editing_params, reproduce, shell, wait_for
 
 import fourfold
-from fourfold.bundle.locate import locate
-from fourfold.files import replacing
-from fourfold.paths import PipelinePaths
+from fourfold.core.disk import replacing
+from fourfold.core.paths import PipelinePaths
+from fourfold.releases.locate import locate
 from fourfold.releases.store import Releases
 
 PARAMS = """\

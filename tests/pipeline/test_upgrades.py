@@ -6,13 +6,13 @@ import shutil
 from importlib.metadata import distribution
 
 import pytest
-from fourfold.tasks.dvc_file import updated
-from fourfold.tasks.fingerprint import fingerprints
 from fourfold.tasks.graph import dvc_yaml
+from fourfold.tasks.machinery.dvc_file import updated
+from fourfold.tasks.machinery.fingerprint import fingerprints
 from projects import commit_all, shell, stages_run
 from ruamel.yaml import YAML
 
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
 
 MINE = """\
 

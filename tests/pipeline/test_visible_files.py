@@ -2,16 +2,16 @@
 
 import pytest
 from fourfold.cli.init import create_project
-from fourfold.tasks.add import add_pipeline
-from fourfold.tasks.runner import run_stage
-from fourfold.tasks.versioning import stages_of
+from fourfold.tasks.commands.add import add_pipeline
+from fourfold.tasks.machinery.runner import run_stage
+from fourfold.tasks.machinery.versioning import stages_of
 from PIL import Image
 from projects import shell
 
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
-from fourfold.errors import FourfoldError
 from fourfold.params.loading import load_params
-from fourfold.paths import PipelinePaths
 
 PARAMS = "pipelines:\n  pics:\n    data: {path: data/raw/pics%s}\n    model: {kind: cnn}\n"
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_pipelines import build
 
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
-from fourfold.drift import Bins, Reference, Watch
-from fourfold.paths import PipelinePaths
+from fourfold.evaluation.drift import Bins, Reference, Watch
 
 pytestmark = pytest.mark.xdist_group("drift")
 

@@ -6,13 +6,13 @@ import pytest
 from small_pipelines import build, customers
 
 import fourfold
-from fourfold.baselines.stored import open_baselines
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.judging import Judge
+from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.params.evaluate import EvaluateSettings
 from fourfold.releases.gate import Gate, Incumbent
 from fourfold.releases.known_rows import KnownRows
+from fourfold.targets.judging import Judge
 
 pytestmark = pytest.mark.xdist_group("gate")
 

@@ -1,12 +1,12 @@
 import os
 
 import pytest
-from fourfold.tasks.score import new_batches, open_inbox, prepare_inbox
+from fourfold.tasks.commands.score import new_batches, open_inbox, prepare_inbox
 from projects import shell
 from stand_ins import make_release
 
-from fourfold.errors import FourfoldError
-from fourfold.paths import PipelinePaths
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 
 
 @pytest.mark.parametrize("rules", [None, "*.log", "*\n!*.csv\nkept\n!any-file"])

@@ -3,17 +3,17 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from fourfold.tasks.rollback import rollback
-from fourfold.tasks.versioning import initialise, pull, push, track
+from fourfold.tasks.commands.rollback import rollback
+from fourfold.tasks.machinery.versioning import initialise, pull, push, track
 from projects import commit_all, shell
 from stand_ins import make_release, write_bundle, write_old_index
 
-from fourfold.bundle.locate import locate
-from fourfold.errors import FourfoldError
-from fourfold.files import read_json
-from fourfold.paths import PipelinePaths
+from fourfold.core.disk import read_json
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.releases.history import History, Release
 from fourfold.releases.listing import releases_text
+from fourfold.releases.locate import locate
 from fourfold.releases.store import Releases
 
 GIT = "git -c user.name=Test -c user.email=test@localhost"

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from fourfold.cli.main import main
-from fourfold.tasks.lock import project_lock
-from fourfold.tasks.release import release
+from fourfold.tasks.commands.release import release
+from fourfold.tasks.machinery.lock import project_lock
 from projects import copy_with_table_only, digests, editing_params, reproduce, shell
 from stand_ins import make_release
 
 import fourfold
-from fourfold.errors import FourfoldError
-from fourfold.paths import PipelinePaths
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.releases.store import Releases, release_bundle
 
 

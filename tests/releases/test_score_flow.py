@@ -10,16 +10,16 @@ import pandas as pd
 import pytest
 from fourfold.flows.api import prefect_api
 from fourfold.flows.score import score_flow
-from fourfold.tasks.release import release
+from fourfold.tasks.commands.release import release
 from prefect.artifacts import Artifact
 from projects import editing_params, wait_for
 
 import fourfold
-from fourfold.bundle.locate import locate
-from fourfold.errors import FourfoldError
-from fourfold.files import read_json
-from fourfold.paths import PipelinePaths
+from fourfold.core.disk import read_json
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.releases.arrivals import Inbox
+from fourfold.releases.locate import locate
 
 pytestmark = pytest.mark.xdist_group("score_flow")
 

@@ -8,23 +8,23 @@ import pandas as pd
 import pytest
 from made_examples import fit_for, made, trained
 
+from fourfold.core.errors import FourfoldError, SettingError
+from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
+from fourfold.data.examples import Layout
 from fourfold.data.splitting import Split
-from fourfold.errors import FourfoldError, SettingError
-from fourfold.layout import Layout
 from fourfold.params.candidates import check_space
 from fourfold.params.encode import EncodeSettings
 from fourfold.params.model import AnnSettings, CnnSettings, RnnSettings
 from fourfold.params.split import SplitSettings
 from fourfold.params.train import TrainSettings
 from fourfold.params.tune import TuneSettings
-from fourfold.paths import PipelinePaths
-from fourfold.search.folds import Folds
-from fourfold.search.importance import explained_share, groups_of
-from fourfold.search.jobs import Outcome, open_folds, run_job
-from fourfold.search.results import save_results
-from fourfold.search.search import Search, Trial
-from fourfold.search.strategies import STRATEGIES, Setup
+from fourfold.training.search.folds import Folds
+from fourfold.training.search.importance import explained_share, groups_of
+from fourfold.training.search.jobs import Outcome, open_folds, run_job
+from fourfold.training.search.results import save_results
+from fourfold.training.search.search import Search, Trial
+from fourfold.training.search.strategies import STRATEGIES, Setup
 
 pytestmark = pytest.mark.xdist_group("search")
 ANN = AnnSettings(kind="ann", layers=1, units=4)

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from fourfold.bundle.manifest import Manifest
-from fourfold.files import read_json, write_json
+from fourfold.core.disk import read_json, write_json
+from fourfold.model.manifest import Manifest
 
 COMMAND = [sys.executable, "-m", "fourfold.cli.main"]
 FAMILIES = ["table", "values", "texts", "images"]

@@ -24,9 +24,9 @@ from served import (
 )
 
 import fourfold
-from fourfold.bundle.batch import predict_file
-from fourfold.bundle.writers import write_chunks
-from fourfold.errors import FourfoldError
+from fourfold.core.errors import FourfoldError
+from fourfold.files.writers import write_chunks
+from fourfold.model.batch import predict_file
 
 WRITE = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),

@@ -9,11 +9,11 @@ from fourfold.tasks.export import export
 from served import FAMILIES, PEOPLE, edit_bundle
 
 import fourfold
-from fourfold.bundle.card import code_span
-from fourfold.bundle.manifest import Manifest
-from fourfold.errors import FourfoldError
-from fourfold.files import read_json, write_json
-from fourfold.paths import PipelinePaths
+from fourfold.core.disk import read_json, write_json
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
+from fourfold.core.wording import code_span
+from fourfold.model.manifest import Manifest
 
 
 def copy_of(project, name, root, **settings):

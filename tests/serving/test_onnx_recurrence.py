@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fourfold.bundle.network import OnnxNetwork
+from fourfold.model.member import OnnxNetwork
 
 NETWORKS = [
     ("RNN", {"cell": "simple", "activation": "relu", "pooling": "last"}),

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from served import PEOPLE
 
-from fourfold.bundle.attribution import plan_for
-from fourfold.bundle.reasons import typical_row
+from fourfold.model.attribution import plan_for
+from fourfold.model.reasons import typical_row
 
 
 def names(reasons):

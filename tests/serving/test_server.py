@@ -10,7 +10,7 @@ from threading import Event
 
 import httpx
 import pytest
-from fourfold.tasks.rollback import rollback
+from fourfold.tasks.commands.rollback import rollback
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from served import (
@@ -26,8 +26,8 @@ from served import (
 from stand_ins import make_release, write_old_index
 
 import fourfold
-from fourfold.errors import FourfoldError
-from fourfold.paths import PipelinePaths
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
 from fourfold.serving import limits
 from fourfold.serving.access import check_exposure
 

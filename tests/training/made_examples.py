@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import TypeAdapter
 
-from fourfold.examples import Examples
-from fourfold.layout import Layout
+from fourfold.data.examples import Examples, Layout
 from fourfold.params.model import ModelSettings
 from fourfold.params.train import TrainSettings
 from fourfold.training.runtime import load_tensorflow

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from made_examples import fit_for, inputs_of, made, network_for, trained
 
-from fourfold.bundle.network import OnnxNetwork
-from fourfold.errors import SettingError
-from fourfold.examples import Examples
-from fourfold.layout import Layout
+from fourfold.core.errors import SettingError
+from fourfold.data.examples import Examples, Layout
+from fourfold.model.member import OnnxNetwork
 
 CHURN = Layout("binary", 1, features=12, numbers=6)
 HOUSES = Layout("regression", 1, features=8, numbers=8)

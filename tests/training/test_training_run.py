@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_examples import fit_for, inputs_of, made, trained
 
-from fourfold.errors import SettingError
-from fourfold.examples import Examples, take
-from fourfold.layout import Layout
+from fourfold.core.arrays import take
+from fourfold.core.errors import SettingError
+from fourfold.data.examples import Examples, Layout
 from fourfold.params.train import TrainSettings
 from fourfold.training import batches, loop
 from fourfold.training.runtime import load_tensorflow

@@ -8,9 +8,11 @@ from html import escape
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...bundle.card import code_span
-from ...bundle.reasons import Reason, amount, subject
-from ...data.texts import tokenize
+from ...core.wording import code_span
+from ...data.encoder import Encoder
+from ...features.feature import Reason
+from ...features.tokenizer import tokenize
+from ...model.reasons import amount, subject
 
 TOWARDS, AGAINST = "#2563eb", "#ea580c"
 _PICTURE_SIDE = 288
@@ -49,13 +51,13 @@ def percent(share: float) -> str:
     return ">99.9%" if share > 0.999 else "<0.1%" if share < 0.001 else f"{share:.1%}"
 
 
-def reason_bars(reasons: list[Reason], kind: str) -> str:
+def reason_bars(encoder: Encoder, reasons: list[Reason]) -> str:
     """Bars to either side of one line."""
     effects = [0, *(reason["effect"] for reason in reasons)]
     low, span = min(effects), max(effects) - min(effects)
     bars = [
         (
-            subject(reason, kind),
+            subject(encoder, reason),
             (min(reason["effect"], 0) - low) / span,
             abs(reason["effect"]) / span,
             _colour(reason),

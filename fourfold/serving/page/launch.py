@@ -5,7 +5,7 @@ from pathlib import Path
 from streamlit import net_util
 from streamlit.web import bootstrap
 
-from ...console import say
+from ...core.console import say
 from ..access import listen
 
 UPLOAD_MEGABYTES = 200

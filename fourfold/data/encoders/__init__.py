@@ -1,1 +1,0 @@
-"""An encoder for each kind of data. All have the interface of `encoder.InputEncoder`."""

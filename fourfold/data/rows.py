@@ -1,0 +1,149 @@
+"""The one form that rows have between reading and encoding, and the ways into it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import take
+from ..core.errors import FourfoldError, listing
+from ..features.feature import Feature
+from ..files.cells import CellError, Cells, Coded, find_name, flatten
+
+# Up to this many rows of a DataFrame are read as lists, which spares them pandas' fixed costs.
+_FEW_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Typed columns by name, each as its `Feature` reads it."""
+
+    columns: dict[str, Cells]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows({name: take_cells(cells, rows) for name, cells in self.columns.items()})
+
+    def hashes(self, features: list[Feature]) -> np.ndarray:
+        """The same on every run and machine, whatever the order of the columns."""
+        total = np.zeros(len(self), np.uint64)
+        for feature in features:
+            total += feature.hashes(self[feature.name])
+        return total
+
+
+def take_cells(cells: Cells, rows: np.ndarray) -> Cells:
+    return cells[rows] if isinstance(cells, Coded) else take(cells, rows)
+
+
+def read_rows(features: list[Feature], data: Any) -> Rows:
+    """A DataFrame, a dict of columns, an array, records, or one record."""
+    if isinstance(data, list):
+        return _read_records(features, data)
+    if isinstance(data, Mapping) and not _is_columns(data):
+        return _read_records(features, [data])
+    import pandas as pd
+
+    if isinstance(data, pd.Series):
+        return _read_records(
+            features, [data.to_dict()] if is_row(features, data) else data.tolist()
+        )
+    if isinstance(data, Mapping):
+        if len({len(cells) for cells in data.values()}) > 1:
+            raise FourfoldError("The columns differ in length. Give each a value for each row.")
+        data = pd.DataFrame(dict(data))
+    if isinstance(data, np.ndarray):
+        if len(features) == 1 and (cells := features[0].read_array(data)) is not None:
+            return Rows({features[0].name: cells})
+        if data.ndim > 1:
+            data = pd.DataFrame(_named_columns(features, data))
+    if isinstance(data, pd.DataFrame):
+        return _read_frame(features, data)
+    is_one = isinstance(data, str | bytes) or not isinstance(data, Iterable)
+    return _read_records(features, [data] if is_one else list(data))
+
+
+def is_row(features: list[Feature], series: Any) -> bool:
+    """Whether a Series is one record, and not the cells of a model's only column."""
+    return len(features) > 1 or features[0].name in series.index
+
+
+def name_in(names: Iterable[Any], feature: Feature, *, alone: bool, row: int | None = None) -> Any:
+    """What the input calls one of the model's columns."""
+    given = list(names)
+    for name in (feature.name, *(feature.aliases if alone else ())):
+        if (found := find_name(name, given)) is not None:
+            return found
+    problem = f"The input has no column {feature.name!r}, which the model needs."
+    raise CellError(feature.name, f"{problem} It has {listing(given, 12) or 'no columns'}.", row)
+
+
+def _is_columns(data: Mapping[Any, Any]) -> bool:
+    return bool(data) and all(
+        isinstance(cells, list | tuple | range) or getattr(cells, "ndim", 0) == 1
+        for cells in data.values()
+    )
+
+
+def _read_records(features: list[Feature], records: Sequence[Any]) -> Rows:
+    if alone := len(features) == 1:
+        records = [row if isinstance(row, Mapping) else {features[0].name: row} for row in records]
+    if not all(isinstance(record, Mapping) for record in records):
+        raise FourfoldError("Each row must map column names to values, as a dict does.")
+
+    def look_up(feature: Feature, record: Mapping[str, Any], row: int) -> Any:
+        cells = flatten(record)
+        return cells[name_in(cells, feature, alone=alone, row=row)]
+
+    columns = {}
+    for feature in features:
+        name = feature.name
+        values = [r[name] if name in r else look_up(feature, r, n) for n, r in enumerate(records)]
+        columns[name] = feature.read_values(values)
+    return Rows(columns)
+
+
+def _read_frame(features: list[Feature], frame: Any) -> Rows:
+    """A chunk of a file has that file's name in its `attrs`, and its lines for an index."""
+    attrs, columns = frame.attrs, {}
+    is_few = len(frame) <= _FEW_ROWS and not attrs
+    cells = frame.to_numpy(object).T.tolist() if is_few else [each for _, each in frame.items()]
+    # Of two columns with one name, the first counts.
+    by_name = dict(reversed([*zip(frame.columns.tolist(), cells, strict=True)]))
+    try:
+        for feature in features:
+            if (name := feature.name) not in by_name:
+                name = name_in(frame.columns, feature, alone=len(features) == 1)
+            read = feature.read_values if is_few else feature.read_series
+            columns[feature.name] = read(by_name[name])
+    except CellError as error:
+        raise in_its_file(error, frame) from None
+    return Rows(columns)
+
+
+def in_its_file(error: CellError, frame: Any) -> CellError:
+    if "file" not in (attrs := frame.attrs):
+        return error
+    line = "" if error.row is None else f", {attrs['unit']} {frame.index[error.row]}"
+    return error.at(f"{attrs['file']}{line}")
+
+
+def _named_columns(features: list[Feature], matrix: np.ndarray) -> dict[str, np.ndarray]:
+    """An array's columns go by position: as in the training array, or as the model has them."""
+    matrix = matrix.reshape(len(matrix), -1)
+    names = [feature.name for feature in features]
+    positional = [f"x{index}" for index in range(matrix.shape[1])]
+    if set(names) <= set(positional):
+        names = positional
+    elif len(names) != matrix.shape[1]:
+        raise FourfoldError(
+            f"The array has {matrix.shape[1]} columns, but the model needs {len(names)}: "
+            f"{listing(names)}. Pass a DataFrame with those names."
+        )
+    return dict(zip(names, matrix.T, strict=True))

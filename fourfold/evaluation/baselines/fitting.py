@@ -1,0 +1,55 @@
+"""Fitting one target's baselines, and running them over the held-out rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...data.dataset import Dataset
+from ...data.splitting import Split
+from .exercise import Exercise, Material, Setup
+from .linear import linear_model
+from .stored import Baseline
+from .trees import boosted_trees
+
+_CHUNK_CELLS = 5_000_000
+
+
+def baselines_of(dataset: Dataset, split: Split, place: int) -> Iterator[Baseline]:
+    target, truth = dataset.targets[place], dataset.truths[place]
+    material = Material(dataset, split.among(target.known(truth)), target, truth)
+    train = material.split.train
+    # In blocks, since a row for each class would be large.
+    blocks = np.array_split(truth[train], 1 + len(train) * target.width // _CHUNK_CELLS)
+    usual = np.sum([target.wanted(block).sum(axis=0) for block in blocks], axis=0) / len(train)
+    validation, test = (np.tile(usual, (len(rows), 1)) for rows in (split.validation, split.test))
+    method = f"the {'mean' if target.is_amount else 'shares'} of the training rows"
+    yield Baseline("constant", "a constant guess", method, len(train), validation, test)
+    for learner in (linear_model, boosted_trees) if np.ptp(truth[train], axis=0).any() else ():
+        if setup := learner(material):
+            yield _fitted(setup, material, split, usual)
+
+
+def _fitted(setup: Setup, material: Material, split: Split, usual: np.ndarray) -> Baseline:
+    parts = [Exercise(*part) for part in material.target.simple_parts(material.truth)]
+    models = [setup.fit(part) if np.ptp(part.truth[setup.rows]) else None for part in parts]
+    size = max(1, _CHUNK_CELLS // setup.width)
+
+    def outputs(rows: np.ndarray) -> np.ndarray:
+        matrix = setup.matrix(rows)
+        return np.hstack(
+            [
+                np.full((len(rows), 1), usual[place])
+                if model is None
+                else part.outputs(model, matrix)
+                for place, (part, model) in enumerate(zip(parts, models, strict=True))
+            ]
+        )
+
+    validation, test = (
+        np.vstack(
+            [usual[None][:0], *(outputs(rows[at : at + size]) for at in range(0, len(rows), size))]
+        )
+        for rows in (split.validation, split.test)
+    )
+    method = setup.method([model for model in models if model is not None])
+    return Baseline(setup.name, setup.title, method, len(setup.rows), validation, test)

@@ -1,0 +1,67 @@
+"""The model card: what a person should know before relying on a bundle."""
+
+from typing import Any
+
+from ..core.disk import of_each_target
+from ..core.wording import METRIC_NAMES, code_span, code_spans, figure, markdown_table
+from ..features.feature import Feature
+from ..model.heads import Head
+from ..params.model import KINDS
+
+Json = dict[str, Any]
+
+
+def model_card(
+    name: str, heads: list[Head], features: list[Feature], metrics: Json, provenance: Json
+) -> str:
+    rows, network = metrics["rows"], provenance["network"]
+    targets = [head.target for head in heads]
+    family = KINDS[network["model"]["kind"]].title
+    versions = ", ".join(f"{library} {v}" for library, v in provenance["versions"].items())
+    inputs = [
+        [cell.replace("|", "\\|") for cell in (code_span(f.name), f.column.type, f.in_training())]
+        for f in features
+    ]
+    may_be_blank = not any(feature.column.required for feature in features)
+    labels = [f"{code_span(each.name)}: " * (len(targets) > 1) for each in targets]
+    parts = [
+        f"# {name}",
+        f"This is a {family} of {metrics['parameter_count']:,} parameters. "
+        f"It predicts {code_spans([target.name for target in targets])}.",
+        "## Inputs",
+        markdown_table([["column", "type", "in training"], *inputs]),
+        "Each column must be there" + ", and any cell may be blank" * may_be_blank + ".",
+        "## Answers",
+        *(label + h.target.in_card(h.decision) for label, h in zip(labels, heads, strict=True)),
+        "## Scores",
+        *(
+            label + _scores(each)
+            for label, each in zip(labels, of_each_target(metrics), strict=True)
+        ),
+        "## Limits",
+        "The scores hold for data like the test rows. They say nothing of other times, places or "
+        "groups of people, and fairness between groups was not measured. A prediction's reasons "
+        "show what the network responds to, and not what causes the outcome.",
+        "## Use",
+        '```python\nimport fourfold\n\nfourfold.load("path/to/bundle").predict(data)\n```',
+        "## Origin",
+        f"- Data: {code_span(provenance['params']['data']['path'])}, "
+        f"with hash {code_span(provenance['data_hash'])}\n"
+        f"- Rows: {rows['train']:,} for training and {rows['validation']:,} for validation\n"
+        f"- Epochs: {network['epochs_trained']}\n"
+        f"- Libraries: {versions}\n"
+        "- Every setting is in `bundle.json`.",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _scores(metrics: Json) -> str:
+    baselines = metrics["baselines"]
+    heading = ["score", "network", *(f"baseline: {name.replace('_', ' ')}" for name in baselines)]
+    rows = [
+        [METRIC_NAMES.get(name, name), figure(value)]
+        + [figure(scores[name]) if name in scores else "" for scores in baselines.values()]
+        for name, value in metrics["test"].items()
+    ]
+    where = f"On {metrics['rows']['test']:,} test rows, which played no part in training:"
+    return f"{where}\n\n{markdown_table([heading, *rows])}"

@@ -1,0 +1,56 @@
+"""The report's charts, with a sentence on how to read each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...core.charts import Axis, Chart, Curve, Series, guide
+from ...core.wording import METRIC_NAMES, capitalised
+
+_MOST_MATRIX_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Matrix:
+    classes: list[int]
+    labels: list[str]
+    cells: list[list[tuple[int, int]]]  # each count, and its shade in percent
+    note: str
+
+    @property
+    def is_crowded(self) -> bool:
+        return len(self.labels) > 3 and max(map(len, self.labels)) > 4
+
+
+def learning_charts(history: pd.DataFrame, best_epoch: int, note: str) -> list[Chart]:
+    epochs = history["epoch"].to_numpy()
+    x = Axis.around("Epoch", np.append(epochs, 0), least_step=1)
+    charts = []
+    for column in [name for name in history.columns[1:-1] if not name.startswith("val_")]:
+        metric, _, target = column.partition("_")
+        title = capitalised(METRIC_NAMES[metric]) + f" of {target}" * bool(target)
+        lines = [(column, "other", "training rows"), (f"val_{column}", "main", "validation rows")]
+        series = [
+            Series(Curve(epochs, history[name].to_numpy(float)), style, label)
+            for name, style, label in lines
+            if name in history
+        ]
+        values = np.concatenate([each.curve.y for each in series])
+        # One spike must not flatten the rest of the curve.
+        y = Axis.around(title, values[values <= 5 * np.nanquantile(values, 0.75)])
+        if best_epoch < epochs[-1]:
+            series.append(guide((best_epoch, best_epoch), (y.low, y.high), "weights kept"))
+        caption = note if column == "loss" else "As measured during training."
+        charts.append(Chart(title, caption, x, y, series))
+    return charts
+
+
+def confusion_matrix(counts: np.ndarray, labels: list[str]) -> Matrix:
+    size = len(labels)
+    shades = np.round(55 * np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)))
+    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = sorted(np.argsort(-mistakes, kind="stable")[:_MOST_MATRIX_CLASSES].tolist())
+    cells = [[(int(counts[a, b]), int(shades[a, b])) for b in shown] for a in shown]
+    note = f"These are the {len(shown)} most confused of {size:,} classes."
+    return Matrix(shown, [labels[index] for index in shown], cells, note * (len(shown) < size))

@@ -1,0 +1,115 @@
+"""Putting the report together."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...core.charts import Axis
+from ...core.paths import PipelinePaths
+from ...core.wording import METRIC_NAMES, capitalised, figure, shortened
+from ...data.dataset import Dataset
+from ...model.model import Model
+from ...targets.answers import LOWER_IS_BETTER
+from ...targets.target import Rival
+from ..assessment import Assessment
+from ..importance import permutation_importance, scores_by_slice
+from . import figures, prose, tables
+from .mistakes import worst_mistakes
+
+Json = dict[str, Any]
+
+_MOST_IMPORTANCES = 15
+_MOST_MISTAKE_COLUMNS = 8
+_MOST_LISTED_LABELS = 40
+_TILES = ("accuracy", "roc_auc", "f1", "log_loss", "rmse", "mae", "r2", "mse")
+
+
+def render_report(
+    paths: PipelinePaths,
+    dataset: Dataset,
+    model: Model,
+    results: list[tuple[Assessment, Json]],
+    network: Json,
+    history: pd.DataFrame,
+    split_rows: dict[str, int],
+) -> str:
+    note = prose.learning_note(history, network)
+    return _template().render(
+        name=paths.name,
+        column_count=len(dataset.columns),
+        purpose=prose.purpose(dataset, network["model"]["kind"]),
+        targets=[_of_target(dataset, model, place, *each) for place, each in enumerate(results)],
+        meanings=prose.METRIC_MEANINGS,
+        learning=figures.learning_charts(history, network["best_epoch"], note),
+        paths=network["paths"],
+        network=tables.network_facts(network),
+        layers=(paths.network / "summary.txt").read_text(encoding="utf-8"),
+        search=tables.search_facts(paths),
+        data=tables.data_facts(dataset.profile, split_rows),
+    )
+
+
+def _of_target(
+    dataset: Dataset, model: Model, place: int, found: Assessment, summary: Json
+) -> Json:
+    target, metric = found.judge.target, summary["metric"]
+    importance = permutation_importance(dataset, model, place, found)
+    slices = scores_by_slice(dataset, found, importance)
+    ranked = sorted(dataset.features, key=lambda each: -importance.get(each.name, -np.inf))
+    shown = ranked[:_MOST_MISTAKE_COLUMNS]
+    mistakes = worst_mistakes(dataset, found, shown)
+    models = [("network", summary["test"])]
+    models += [(each["title"], each["test"]) for each in reversed(summary["baselines"].values())]
+    largest_loss, counts = max(importance.values(), default=0), target.confusions(found.test)
+    matrix = (
+        None if counts is None else figures.confusion_matrix(counts, [*map(str, target.classes)])
+    )
+    largest = sorted(summary["classes"], key=lambda each: -each["rows"])[:_MOST_LISTED_LABELS]
+    rival = Rival(found.strongest[0].title, found.strongest[1])
+    return {
+        "name": target.name,
+        "summary": summary,
+        "cautions": prose.cautions(found, summary),
+        "models": models,
+        "verdict_axis": _axis_of([scores[metric] for _, scores in models]),
+        "tiles": list(dict.fromkeys([metric, *(n for n in _TILES if n in summary["test"])]))[:4],
+        "quality": target.charts(found.test, rival, found.decision),
+        "matrix": matrix,
+        "labels": [summary["classes"][index] for index in matrix.classes] if matrix else largest,
+        "decision": target.decision_note(found.decision, found.judge.settings, summary),
+        "importance": [
+            (name, loss, figure(loss, like=largest_loss))
+            for name, loss in list(importance.items())[:_MOST_IMPORTANCES]
+        ],
+        "slices": slices,
+        "slice_metric": target.plain_metric,
+        "slice_axis": _axis_of(
+            [summary["test"][target.plain_metric]]
+            + [estimate for each in slices for *_, estimate in each.scores]
+        ),
+        "mistakes": mistakes,
+        "shown": shown,
+        "mistake_table": tables.mistake_table(mistakes, [each.name for each in shown]),
+    }
+
+
+def _axis_of(estimates: list[dict[str, Any]]) -> Axis:
+    return Axis.around("", np.array([list(each.values()) for each in estimates], float).ravel())
+
+
+def _template() -> Any:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        optimized=False,  # it would take longer than the one rendering that it speeds
+    )
+    environment.filters.update(
+        figure=figure, capitalised=capitalised, short=shortened, count="{:,}".format
+    )
+    environment.globals.update(metric_names=METRIC_NAMES, lower_is_better=LOWER_IS_BETTER)
+    return environment.get_template("report.html")

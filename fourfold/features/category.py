@@ -1,0 +1,161 @@
+"""A column of categories, or of yes and no. Cells are coded, with None for a blank."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from ..core.wording import code_spans
+from ..files.cells import MISSING, TRUTHS, Cells, Coded, as_coded, fold, tidy
+from .column import Column, Conventions
+from .feature import Feature, Json, Lesson, Settled
+from .scaling import standardised
+
+MOST_ONE_HOT = 32
+_MOST_LEVELS = 50_000
+_MOST_REMEMBERED = 200_000
+_MOST_COMPARED = 10_000
+_DIGITS = re.compile(r"(-?)([0-9]{1,40})(?:\.([0-9]{0,40}))?")
+
+
+class Category(Feature):
+    """The last id stands for all rare and unseen values."""
+
+    control = "choice"
+    json_types = ("string", "number", "boolean")
+
+    def __init__(self, column: Column, state: Json | None = None) -> None:
+        super().__init__(column, state)
+        if not state:
+            return
+        names, rare_share = state["names"], state["rare_share"]
+        self._index = {self.key(name): index for index, name in enumerate(names)}
+        self._rare = frozenset(state["rare"])
+        self._categories = [name for name in names if name is not None]
+        self.id_count, self.is_embedded = len(names) + 1, len(names) > MOST_ONE_HOT
+        if not self.is_embedded:
+            shares = [*state["shares"], rare_share] if rare_share else state["shares"]
+            # Two levels need only one indicator, and a value never seen is as the average row.
+            table = standardised(np.eye(len(shares)), shares)[:, int(len(shares) == 2) :]
+            self._one_hot = np.pad(table, ((0, self.id_count - len(table)), (0, 0)))
+            self.indicator_count = table.shape[1]
+
+    @classmethod
+    def settle(
+        cls, column: Column, cells: Cells, conventions: Conventions, *, stated: bool
+    ) -> Settled | None:
+        coded = as_coded(cells)
+        if len(coded.values) <= _MOST_COMPARED:
+            spellings = {tidy(value) for value in coded.values}
+            short = Counter(cls(column).key(text) for text in spellings if len(text) <= 3)
+            clashes = [key for key, n in short.items() if n > 1 and key not in (None, *TRUTHS)]
+            if len(clashes) >= 3 and len(short) > 8:  # codes such as a, A, b and B
+                column = replace(column, verbatim=True)
+        return column, merge_spellings(coded, list(map(cls(column).key, coded.values)))
+
+    def key(self, value: Any) -> str | None:
+        """What all spellings of one category share, or None for a blank."""
+        folded = fold(value)
+        if folded in MISSING or folded in self.column.missing:
+            return None
+        if self.column.verbatim:
+            return tidy(value)
+        if number := _DIGITS.fullmatch(folded):  # spreadsheets and pandas add and drop zeros
+            sign, whole, fraction = number.groups("")
+            return f"{sign}{int(whole)}.{fraction.rstrip('0')}".removesuffix(".")
+        return folded.removesuffix(".") if len(folded) > 2 else folded
+
+    def read_as(self, distinct: int) -> str:
+        return f"category, {distinct:,} values"
+
+    def read(self, cells: Cells) -> Coded:
+        coded = as_coded(cells)
+        return Coded(coded.codes, [None if self.key(v) is None else tidy(v) for v in coded.values])
+
+    def fit(self, lesson: Lesson) -> Json:
+        """The categories with an input of their own, commonest first."""
+        cells: Coded = lesson.cells(1)
+        counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
+        names, rare = sorted(counts, key=lambda name: (-counts[name], name or "")), []
+        if len(names) > MOST_ONE_HOT:
+            fewest = 3 if len(cells) < 2000 else 5
+            kept = min(sum(counts[name] >= fewest for name in names), _MOST_LEVELS)
+            names, rare = names[:kept], names[kept:]
+        keys = map(self.key, rare[:_MOST_REMEMBERED])
+        return {
+            "names": names,
+            "shares": [counts[name] / len(cells) for name in names],
+            "rare_share": sum(counts[name] for name in rare) / len(cells),
+            "rare": sorted({_fingerprint(key) for key in keys if key is not None}),
+        }
+
+    def ids(self, cells: Coded) -> np.ndarray:
+        other = self.id_count - 1
+        return cells.spread([self._index.get(self.key(v), other) for v in cells.values], np.int32)
+
+    def indicators(self, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
+        return self._one_hot, self.ids(cells)
+
+    def unseen(self, cells: Coded) -> int:
+        is_new = [
+            key is not None and key not in self._index and _fingerprint(key) not in self._rare
+            for key in map(self.key, cells.values)
+        ]
+        return int(cells.counts()[np.array(is_new)].sum()) if any(is_new) else 0
+
+    def describe(self) -> Json:
+        return super().describe() | {"categories": self._categories}
+
+    def in_training(self) -> str:
+        return code_spans(self._categories)
+
+    def json_schema(self) -> Json:
+        schema = super().json_schema() | {"examples": self._categories[:20]}
+        new = "One that training never saw gets an answer, and is counted in `unseen`."
+        return schema | {"description": f"{schema['description']} {new}"}
+
+    @property
+    def typical(self) -> Any:
+        return next(iter(self._categories), None)
+
+
+class Boolean(Category):
+    control = "switch"
+
+    @classmethod
+    def settle(
+        cls, column: Column, cells: Cells, conventions: Conventions, *, stated: bool
+    ) -> Settled | None:
+        values, blanks = as_coded(cells).values, MISSING.union(column.missing)
+        fits = all(fold(value) in TRUTHS or fold(value) in blanks for value in values)
+        if stated or (fits and set(map(fold, values)) - blanks - {"f", "n", "0", "1"}):
+            return super().settle(column, cells, conventions, stated=stated)
+        return None
+
+    def key(self, value: Any) -> str | None:
+        return (key := super().key(value)) and TRUTHS.get(key, key)
+
+    def read_as(self, distinct: int) -> str:
+        return "boolean"
+
+
+def merge_spellings(coded: Coded, keys: list[str | None]) -> Coded:
+    """Each category under its commonest spelling, in an order of their own."""
+    tallies: Counter[tuple[str, str]] = Counter()
+    for key, value, count in zip(keys, coded.values, coded.counts().tolist(), strict=True):
+        if key is not None and count:
+            tallies[key, tidy(value)] += count
+    commonest: dict[str, str] = {}
+    for key, spelling in sorted(tallies, key=lambda pair: (pair[0], -tallies[pair], pair[1])):
+        commonest.setdefault(key, spelling)
+    order = {key: code for code, key in enumerate(commonest)}
+    codes = coded.spread([len(order) if key is None else order[key] for key in keys], np.int32)
+    return Coded(codes, [*commonest.values(), None])[:]
+
+
+def _fingerprint(key: str) -> int:
+    """Marks a rare category as seen, without keeping what may be a person's name."""
+    return crc32(key.encode(errors="replace"))

@@ -1,0 +1,154 @@
+"""A column of sentences. Cells are coded, with an empty text for a blank."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.wording import cell_text, shortened
+from ..files import limits
+from ..files.cells import CellError, Cells, Coded, as_coded, as_text
+from .column import Column, Conventions, sample_of
+from .feature import Feature, Json, Lesson, Parts, Reason, Settled
+from .scaling import standardised
+from .tokenizer import tokenize
+from .word_ids import WordIds
+
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_MOST_FLAGS = 128
+_MOST_TRIED_WORDS, _PASSAGES = 160, 32
+_COMMON_WORDS, _MOST_MEASURED = 200, 2_000
+
+
+class Text(Feature):
+    """A recurrent network reads the words in order. Any other gets flags for the telling ones."""
+
+    control = "text"
+    json_types = ("string",)
+    shown_as = "quote"
+    stand_in = "the text without it"
+    has_parts = True
+    sample_rows = 4_000
+    file_suffixes = frozenset({".txt"})
+
+    def __init__(self, column: Column, state: Json | None = None) -> None:
+        super().__init__(column, state)
+        self.chunk_rows = 2048
+        self._flags: dict[str, float] = self.state.get("flags", {})
+        self.indicator_count = len(self._flags)
+        self._ids = WordIds(self.state["ids"]) if "ids" in self.state else None
+        self.array_sizes = self._ids.sizes if self._ids else {}
+
+    @classmethod
+    def settle(
+        cls, column: Column, cells: Cells, conventions: Conventions, *, stated: bool
+    ) -> Settled | None:
+        coded = as_coded(cells)
+        return (column, cls(column).read(coded)) if stated or _is_prose(coded) else None
+
+    def read(self, cells: Cells) -> Coded:
+        coded = as_coded(cells)
+        texts = [as_text(value) for value in coded.values]
+        for code, text in enumerate(texts):
+            if len(text) > limits.TEXT_CHARACTERS:
+                problem = (
+                    f"The text in column {self.name!r} has more than the limit of "
+                    f"{limits.TEXT_CHARACTERS:,} characters. Shorten it."
+                )
+                raise CellError(self.name, problem, coded.first_row(code))
+        return Coded(coded.codes, texts)
+
+    def fit(self, lesson: Lesson) -> Json:
+        state, plan = {}, lesson.plan
+        if plan.sequences or plan.ngrams:
+            state["ids"] = WordIds.fit(lesson.cells(1), lesson)
+        if not plan.sequences:
+            state["flags"] = _telling_words(lesson.cells(lesson.goal_step), lesson.goals)
+        return state
+
+    def indicators(self, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
+        bags = [set(tokenize(text)) for text in cells.values]
+        present = np.array([[word in bag for word in self._flags] for bag in bags], np.float32)
+        shape = len(bags), len(self._flags)
+        return standardised(present.reshape(shape), list(self._flags.values())), cells.codes
+
+    def arrays(self, cells: Coded) -> dict[str, np.ndarray]:
+        return self._ids.encode(cells) if self._ids else {}
+
+    def shown(self, cells: Coded) -> list[str]:
+        return [shortened(text, 420) for text in cells.tolist()]
+
+    def sliced(self, cells: Coded) -> Cells | None:
+        return cells.spread([len(text) for text in cells.values], float)
+
+    def slice_name(self, ends: Any) -> str:
+        return " to ".join(dict.fromkeys(map(cell_text, ends.tolist()))) + " characters"
+
+    def parts(self, cell: Coded, weigh: Callable[[Parts], np.ndarray]) -> Parts:
+        """A word is taken away wherever it stands."""
+        tokens = tokenize(cell.tolist()[0])
+        if len(words := list(dict.fromkeys(tokens))) > _MOST_TRIED_WORDS:
+            # Trying every word of a long text is slow, so take those of the passages that matter.
+            passages = np.arange(len(tokens)) * _PASSAGES // len(tokens)
+            weights = weigh(_cut(tokens, passages, [""] * _PASSAGES))[passages]
+            ranked = (tokens[place] for place in np.argsort(-weights, kind="stable"))
+            words = list(dict.fromkeys(ranked))[:_MOST_TRIED_WORDS]
+        numbers = {word: number for number, word in enumerate(words)}
+        return _cut(tokens, np.array([numbers.get(token, -1) for token in tokens]), words)
+
+    def subject(self, reason: Reason, *, alone: bool) -> str:
+        return f'"{reason["name"]}"' + f" in {self.name}" * (not alone)
+
+    def usual_words(self, cells: Coded) -> list[str] | None:
+        counts = Counter(word for text in cells.tolist() for word in dict.fromkeys(tokenize(text)))
+        return [word for word, found in counts.most_common(_COMMON_WORDS) if found > 1]
+
+    def measures(self, cells: Coded, usual: list[str]) -> dict[str, Cells]:
+        common = set(usual)
+        texts = [tokenize(text) for text in cells[:: 1 + len(cells) // _MOST_MEASURED].tolist()]
+        shares = [sum(map(common.__contains__, words)) / (len(words) or 1) for words in texts]
+        return {
+            "words in a text": np.array([len(words) for words in texts], float),
+            "share of common words": np.array(shares, float),
+        }
+
+
+def _is_prose(coded: Coded) -> bool:
+    """Sentences, as against names and labels, which are short or much repeated."""
+    texts = [text for value in sample_of(coded) if (text := as_text(value).strip())]
+    words = sum(len(text.split()) + len(_UNSPACED.findall(text)) / 2 for text in texts)
+    blank = [code for code, value in enumerate(coded.values[:1000]) if not as_text(value).strip()]
+    filled = len(coded) - coded.counts()[blank].sum()
+    varied = len(coded.values) > min(filled / 5, 1000)
+    return bool(texts) and varied and words / len(texts) >= 5.5
+
+
+def _cut(tokens: list[str], part_of_token: np.ndarray, names: list[str]) -> Parts:
+    """A token of part -1 always stays."""
+
+    def variants(kept: np.ndarray) -> Coded:
+        masks = np.pad(kept, ((0, 0), (0, 1)), constant_values=True)
+        each = (itertools.compress(tokens, mask[part_of_token].tolist()) for mask in masks)
+        return Coded.of([" ".join(words) for words in each])
+
+    return Parts(names, [None] * len(names), variants)
+
+
+def _telling_words(texts: Coded, goals: np.ndarray) -> dict[str, float]:
+    """The words that go most with the targets, and each one's share of the rows."""
+    bags = texts.spread([set(tokenize(text)) for text in texts.values], object).tolist()
+    counts = Counter(word for bag in bags for word in bag)
+    sums = {word: np.zeros(goals.shape[1]) for word, n in counts.items() if 5 <= n < len(bags)}
+    for bag, goal in zip(bags, goals, strict=True):
+        for word in sums.keys() & bag:
+            sums[word] += goal
+    strength = {
+        word: round(float((total**2).sum()) / (counts[word] * (1 - counts[word] / len(bags))), 6)
+        for word, total in sums.items()
+    }
+    most = min(_MOST_FLAGS, max(8, len(bags) // 20))
+    best = sorted(strength, key=lambda word: (-strength[word], word))[:most]
+    return {word: counts[word] / len(bags) for word in best}

@@ -1,0 +1,47 @@
+"""From a pandas column to cells."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import Cells, Coded, code_cells
+
+_FEW_ROWS = 1000
+
+
+def cells_of(series: Any) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _with_blank(series.array.codes, dtype.categories.tolist())
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return series.dt.tz_convert(None).to_numpy()
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuM":
+        return series.to_numpy()
+    held = pd.api.types.infer_dtype(series)
+    if held in ("floating", "mixed-integer-float") or dtype.kind in "iu":
+        return series.to_numpy(np.float64, na_value=np.nan)
+    if len(series) > _FEW_ROWS and held in ("string", "boolean"):
+        codes, values = series.factorize()
+        return _with_blank(codes, values.tolist())
+    return code_cells(str(series.name), series.tolist())
+
+
+def _with_blank(codes: np.ndarray, values: list[Any]) -> Coded:
+    """pandas codes a missing cell as -1."""
+    codes = codes.astype(np.int32)
+    if len(codes) and codes.min() < 0:
+        return Coded(np.where(codes < 0, np.int32(len(values)), codes), [*values, None])
+    return Coded(codes, values)
+
+
+def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
+    """An object array as floats, if every cell is blank or a number as programs write them."""
+    try:
+        return cells.astype(np.float64)
+    except (ValueError, TypeError, OverflowError):
+        pass
+    try:
+        return np.where(cells == "", np.nan, cells).astype(np.float64)
+    except (ValueError, TypeError, OverflowError):
+        return None

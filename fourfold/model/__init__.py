@@ -1,0 +1,1 @@
+"""A trained model, which answers from raw input and needs no training library."""

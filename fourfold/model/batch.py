@@ -1,0 +1,128 @@
+"""Predicting a file or a folder of any size, a chunk at a time."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.console import progress
+from ..core.errors import FourfoldError
+from ..data.rows import Rows
+from ..files.writers import write_chunks
+from .manifest import MANIFEST
+from .model import Bundle, NoAnswer, Predictions
+from .pieces import Piece, loose_suffixes, read_pieces
+from .reasons import in_words
+
+_AHEAD = 2
+
+
+@dataclass
+class Summary:
+    rows: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)
+    """By column, the cells whose category training never saw."""
+
+    def unseen_note(self) -> str:
+        if not self.unseen:
+            return ""
+        counts = ", ".join(f"{count:,} in {name!r}" for name, count in self.unseen.most_common(8))
+        return f"{self.unseen.total():,} cell(s) held a category that training never saw: {counts}."
+
+
+def predict_file(
+    model: Bundle,
+    source: Path,
+    target: Path,
+    *,
+    explain: bool = False,
+    confined: bool = False,
+    observe: Callable[[Rows], None] | None = None,
+) -> Summary:
+    """Write each row of `source` with its prediction, in order. `observe` sees every row read."""
+    _check_places(source, target, model)
+    # Reasons are slow, so smaller pieces keep the progress bar moving.
+    at_once = 16 if any(feature.has_parts for feature in model.features) else 2048
+    pieces = read_pieces(source, model.encoder, at_once if explain else None, confined=confined)
+    summary = Summary()
+
+    def answer(piece: Piece) -> tuple[Rows, Predictions]:
+        rows = model.encoder.read(piece.data)
+        try:
+            return rows, model.answer(rows, explain=explain)
+        except NoAnswer as error:
+            file = piece.shown.attrs.get("file", source.name)
+            unit, line = piece.shown.attrs.get("unit", "row"), piece.shown.index[error.row or 0]
+            raise error.at(f"{file}, {unit} {line}") from None
+
+    def chunks() -> Iterator[pd.DataFrame]:
+        with progress("Predicting", 100, unit="%") as advance:
+            done = 0
+            for piece, (rows, answers) in _working_ahead(answer, pieces):
+                if observe:
+                    observe(rows)
+                summary.rows += len(rows)
+                summary.unseen.update(answers.unseen)
+                yield _joined(piece.shown, answers, model)
+                advance(int(100 * piece.done) - done, f"{summary.rows:,} rows")
+                done = int(100 * piece.done)
+
+    write_chunks(chunks(), target)
+    return summary
+
+
+def _check_places(source: Path, target: Path, model: Bundle) -> None:
+    if not source.exists():
+        raise FourfoldError(f"There is no file or folder '{source}'.")
+    if target.is_dir():
+        raise FourfoldError(f"'{target}' is a folder. Name a file, such as predictions.csv.")
+    if target.exists() and target.samefile(source):
+        raise FourfoldError(f"'{target}' is the input. Write the predictions to another file.")
+    place = target.parent.resolve()
+    reads_only_images = loose_suffixes(model.encoder) and model.features[0].names_files
+    if not reads_only_images and place.is_relative_to(source.resolve()):
+        raise FourfoldError(
+            f"'{target}' is inside the input folder, where it could replace an input or be taken "
+            "for one. Write the predictions somewhere else."
+        )
+    if place.is_relative_to(model.manifest.folder.resolve()) or target.name == MANIFEST:
+        raise FourfoldError(f"'{target}' would change a bundle. Write somewhere else.")
+
+
+def _working_ahead(
+    work: Callable[[Piece], tuple[Rows, Predictions]], pieces: Iterator[Piece]
+) -> Iterator[tuple[Piece, tuple[Rows, Predictions]]]:
+    """Answer the next pieces while this thread reads and writes. Only a few are ever held."""
+    waiting: deque[tuple[Piece, Future[tuple[Rows, Predictions]]]] = deque()
+    pool = ThreadPoolExecutor(_AHEAD)
+    try:
+        for piece in pieces:
+            waiting.append((piece, pool.submit(work, piece)))
+            if len(waiting) > _AHEAD:
+                first, result = waiting.popleft()
+                yield first, result.result()
+        for piece, result in waiting:
+            yield piece, result.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _joined(shown: pd.DataFrame, answers: Predictions, model: Bundle) -> pd.DataFrame:
+    added: dict[str, Any] = {}
+    for name, values in answers.columns.items():
+        if name not in model.columns:
+            values = np.array([in_words(model.encoder, reasons) for reasons in values], object)
+        added[name] = pd.Series(values, shown.index, values.dtype, copy=False)
+    # An input column called `prediction`, as in a file scored before, keeps its cells.
+    taken = {name.casefold() for name in added}
+    kept: dict[str, Any] = {}
+    for name, cells in pd.DataFrame(shown, copy=False).items():
+        while str(name).casefold() in taken or name in kept:
+            name = f"input_{name}"
+        kept[str(name)] = cells
+    return pd.DataFrame(kept | added, copy=False)

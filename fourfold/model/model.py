@@ -1,0 +1,147 @@
+"""The one way to predict: for `evaluate`, the gate, the command, the server and the page."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
+
+from ..core.disk import of_each_target, read_json
+from ..data.dataset import Dataset
+from ..data.encoder import Encoder
+from ..data.rows import Rows, is_row, name_in
+from ..files.cells import CellError
+from ..targets.decision import Decision
+from .heads import heads_of
+from .manifest import DECISION, ENCODER, FORMAT_VERSION, ONNX, Manifest
+from .member import Member, OnnxMember
+from .reasons import reasons_for
+
+
+class NoAnswer(CellError):
+    """The network overflowed on a row."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    columns: dict[str, np.ndarray]
+    unseen: dict[str, int]  # by column, the cells whose category training never saw
+
+    def records(self) -> list[dict[str, Any]]:
+        rows = zip(*(values.tolist() for values in self.columns.values()), strict=True)
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
+
+
+class Model:
+    """Features and targets, members with their weights, and a decision for each target.
+
+    Threads may share one.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        members: list[tuple[Member, float]],
+        decisions: list[Decision] | None = None,
+    ) -> None:
+        self.encoder, self.members = encoder, members
+        self.features, self.targets = encoder.features, encoder.targets
+        self.heads = heads_of(self.targets, decisions or [Decision()] * len(self.targets))
+        self.columns = [name for head in self.heads for name in head.columns]
+
+    def predict(self, data: Any, *, explain: bool = False) -> pd.DataFrame:
+        """A row of answers for each row of `data`, under the same index.
+
+        `data` is a DataFrame, records, texts, image paths or bytes, arrays, or just one of any of
+        these. `explain` adds the column `reasons`. `attrs["unseen"]` counts, by column, the cells
+        whose category training never saw.
+        """
+        rows = self.encoder.read(data)
+        answer = self.answer(rows, explain=explain)
+        is_indexed = isinstance(data, pd.DataFrame) or (
+            isinstance(data, pd.Series) and not is_row(self.features, data)
+        )
+        index = data.index.view() if is_indexed else pd.RangeIndex(len(rows))
+        header = pd.Index(list(answer.columns)) if explain else self._header.view()
+        # The usual constructor inspects every column, which takes as long as predicting a row.
+        blocks: Any = [
+            (each[None], np.array([n])) for n, each in enumerate(answer.columns.values())
+        ]
+        frame = create_dataframe_from_blocks(blocks, index, header)
+        frame.attrs["unseen"] = answer.unseen
+        return frame
+
+    @cached_property
+    def _header(self) -> pd.Index:
+        return pd.Index(self.columns)
+
+    def answer(self, rows: Rows, *, explain: bool = False) -> Predictions:
+        """`predict`, for rows that the encoder has read and without the cost of a DataFrame."""
+        scores, columns = self.scores(rows), {}
+        for head, each in zip(self.heads, scores, strict=True):
+            if not np.isfinite(each).all():
+                problem = "A value is so far from those in training that the network has no answer."
+                row = int(np.argwhere(~np.isfinite(each))[0, 0])
+                raise NoAnswer("", f"{problem} Correct it, or leave it blank.", row)
+            columns |= zip(head.columns, head.target.columns(each, head.decision), strict=True)
+        if explain:
+            focus = [h.target.focus(s, h.decision) for h, s in zip(self.heads, scores, strict=True)]
+            found = reasons_for(self.encoder, rows, self.scores, focus)
+            columns |= zip((head.reasons for head in self.heads), found, strict=True)
+        return Predictions(columns, self.encoder.unseen(rows))
+
+    def scores(self, rows: Rows) -> list[np.ndarray]:
+        """For each target, calibrated probabilities or values."""
+        pairs = zip(self.heads, self.outputs(rows), strict=True)
+        return [head.target.scores(outputs, head.decision) for head, outputs in pairs]
+
+    def outputs(self, rows: Rows) -> list[np.ndarray]:
+        """For each target, the members' blend before any decision, in the target's units."""
+        count, size = len(rows), self.encoder.chunk_rows
+        if count <= size:
+            return self._by_target([rows])
+        return self._by_target(map(rows.take, np.split(np.arange(count), range(size, count, size))))
+
+    def outputs_in(self, dataset: Dataset, rows: np.ndarray) -> list[np.ndarray]:
+        """The same for rows of a data set, even one that was settled for another model."""
+        return self._by_target(self.reread(dataset, chunk) for chunk in dataset.chunks(rows))
+
+    def reread(self, dataset: Dataset, rows: Rows) -> Rows:
+        if dataset.columns == [feature.column for feature in self.features]:
+            return rows
+        theirs, alone = {each.name: each for each in dataset.features}, len(self.features) == 1
+        found = {ours: theirs[name_in(theirs, ours, alone=alone)] for ours in self.features}
+        return Rows({a.name: a.read(b.unread(rows[b.name])) for a, b in found.items()})
+
+    def _by_target(self, chunks: Any) -> list[np.ndarray]:
+        layout, parts = self.encoder.layout, []
+        for chunk in chunks:
+            if len(chunk):
+                inputs = self.encoder.transform(chunk)
+                parts.append(sum(weight * member(inputs) for member, weight in self.members))
+        whole = parts[0] if len(parts) == 1 else np.vstack([np.empty((0, layout.outputs)), *parts])
+        return [
+            t.decode(whole[:, span]) for t, span in zip(self.targets, layout.spans, strict=True)
+        ]
+
+
+class Bundle(Model):
+    """A model as it ships: a folder of JSON and ONNX."""
+
+    def __init__(self, folder: Path) -> None:
+        self.manifest = manifest = Manifest.open(folder)
+        if manifest.version == FORMAT_VERSION:
+            encoder = Encoder.load(manifest.checked(ENCODER))
+        else:
+            from .migrations import migrated_encoder
+
+            encoder = migrated_encoder(manifest)
+        decisions = of_each_target(read_json(manifest.checked(DECISION)))
+        members: list[tuple[Member, float]] = [(OnnxMember(manifest.checked(ONNX)), 1.0)]
+        super().__init__(encoder, members, [Decision.from_json(each) for each in decisions])
+
+    def __repr__(self) -> str:
+        return f"<Fourfold model {self.manifest.name!r} {self.manifest.id}>"

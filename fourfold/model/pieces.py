@@ -1,0 +1,148 @@
+"""A user's file or folder as a stream of pieces to predict."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..core.console import say
+from ..core.errors import FourfoldError, listing
+from ..data.encoder import Encoder
+from ..data.rows import name_in
+from ..features.feature import Feature
+from ..files.cells import find_name, fold
+from ..files.numbers import conventions_shown, read_number
+from ..files.sources import Source, encoding_of, is_lone_file, list_sources
+from ..files.tables import FORMATS, is_table, read_sources, read_text_file, table_sources
+from ..files.tables.delimited import BLOCK_CHARACTERS, open_lines
+from ..files.tables.rows import Reader, to_frame
+
+_FILES_IN_A_PIECE = 256
+
+
+@dataclass(frozen=True)
+class Piece:
+    shown: pd.DataFrame  # what the output repeats of each row
+    data: Any  # the same rows, for the encoder
+    done: float  # the share of the whole input that lies before this piece's end
+
+    def split(self, size: int, begun: float) -> Iterator["Piece"]:
+        count = len(self.shown) or 1
+        data = self.data.iloc if isinstance(self.data, pd.DataFrame) else self.data
+        for start in range(0, count, size):
+            rows = slice(start, min(start + size, count))
+            done = begun + (self.done - begun) * rows.stop / count
+            yield Piece(self.shown.iloc[rows], data[rows], done)
+
+
+def read_pieces(
+    source: Path, encoder: Encoder, most_rows: int | None = None, *, confined: bool = False
+) -> Iterator[Piece]:
+    """With `confined`, a table may name no file outside `source`."""
+    if any(feature.names_files for feature in encoder.features):
+        most_rows = min(most_rows or _FILES_IN_A_PIECE, _FILES_IN_A_PIECE)
+    begun = 0.0
+    for piece in _pieces(source, encoder, confined):
+        yield from piece.split(most_rows, begun) if most_rows else [piece]
+        begun = piece.done
+
+
+def loose_suffixes(encoder: Encoder) -> frozenset[str]:
+    """Of the files that are a row each. A .txt file isn't, if training read such a table."""
+    [feature, *others] = encoder.features
+    is_loose = not others and (feature.names_files or encoder.form.separator is None)
+    return feature.file_suffixes if is_loose else frozenset()
+
+
+def _pieces(source: Path, encoder: Encoder, confined: bool) -> Iterator[Piece]:
+    if source.suffix.lower() == ".npz":
+        return _array_pieces(source)
+    [feature, *others] = encoder.features
+    if not others and feature.names_files and not (is_lone_file(source) and is_table(source)):
+        from ..files.images import list_images
+
+        images = list_images(source)
+        return iter(
+            [Piece(pd.DataFrame({"path": [i.name for i in images]}, dtype=object), images, 1)]
+        )
+    tables = table_sources(source)
+    texts = [each for each in list_sources(source) if each.suffix == ".txt"]
+    if not others and texts and ".txt" in feature.file_suffixes:
+        form = encoder.form
+        if len(texts) > len(tables) or (tables == texts and form.file_per_text):
+            return _text_file_pieces(texts, feature.name)
+        if tables == texts and not form.column_names and not _has_header(texts[0], feature.name):
+            return _line_pieces(texts[0], feature.name)
+    if not tables:
+        raise FourfoldError(f"'{source}' holds no table files. They end in {listing(FORMATS, 20)}.")
+    return _table_pieces(source, tables, encoder, confined)
+
+
+def _table_pieces(
+    source: Path, tables: list[Source], encoder: Encoder, confined: bool
+) -> Iterator[Piece]:
+    features, targets = encoder.features, [target.name for target in encoder.targets]
+    wanted = [name for feature in features for name in (feature.name, *feature.aliases)]
+    reader = Reader(wanted, trained_on=encoder.form, targets=targets, as_written=True)
+    marks: dict[int, str | None] = {}
+    for index, chunk in read_sources(tables, reader):
+        if index not in marks:
+            marks[index] = _decimal_mark(chunk, features)
+        chunk.attrs = {"file": tables[index].name, "unit": reader.unit, "decimal": marks[index]}
+        data = chunk.copy(deep=False)
+        for feature in [feature for feature in features if feature.names_files]:
+            from ..files.images import locate_images
+
+            name = name_in(chunk.columns, feature, alone=len(features) == 1)
+            data[name] = files = locate_images(source, chunk[name].tolist())
+            if confined and any(file and not file.archive for file in files):
+                raise FourfoldError("Put the table and the files that it names in one .zip.")
+        yield Piece(chunk, data, min(1.0, (index + reader.progress) / len(tables)))
+    for note in reader.notes:
+        say(note)
+
+
+def _decimal_mark(chunk: pd.DataFrame, features: list[Feature]) -> str | None:
+    """The mark that a file's numbers prove it to have. One column may settle it for the others."""
+    names, proven = chunk.columns.tolist(), set()
+    for feature in [feature for feature in features if feature.column.type == "number"][:50]:
+        if (name := find_name(feature.name, names)) is not None:
+            proven |= conventions_shown(map(read_number, chunk[name].iloc[:200].tolist()))
+    return ".,"[proven.pop()] if len(proven) == 1 else None
+
+
+def _has_header(source: Source, column: str) -> bool:
+    with open_lines(source, encoding_of(source.telling_bytes()) or "utf-8") as (lines, _):
+        return fold(column) in map(fold, re.split('[,;\t|"]', lines.block(0)))
+
+
+def _line_pieces(source: Source, column: str) -> Iterator[Piece]:
+    """A plain text file with a text on each line."""
+    with open_lines(source, encoding_of(source.telling_bytes()) or "utf-8") as (lines, stored):
+        while texts := lines.block(BLOCK_CHARACTERS).split("\n")[:-1]:
+            numbers = range(lines.count - len(texts) + 1, lines.count + 1)
+            chunk = to_frame([(text,) for text in texts], [column], numbers)
+            yield Piece(chunk, texts, stored.tell() / source.size)
+
+
+def _text_file_pieces(sources: list[Source], column: str) -> Iterator[Piece]:
+    for start in range(0, len(sources), _FILES_IN_A_PIECE):
+        rows = [(s.name, read_text_file(s)) for s in sources[start : start + _FILES_IN_A_PIECE]]
+        chunk = to_frame(rows, ["path", column], range(start + 1, start + len(rows) + 1))
+        yield Piece(chunk, [text for _, text in rows], (start + len(rows)) / len(sources))
+
+
+def _array_pieces(source: Path) -> Iterator[Piece]:
+    from ..files.npz import NpzImages
+
+    archive = NpzImages(source)
+    sizes = {key: shape[0] for key, shape in archive.shapes.items()}
+    total, start = sum(sizes.values()) or 1, 0
+    places = ((key, row) for key, size in sizes.items() for row in range(size))
+    for arrays in archive.chunks():
+        rows = [next(places) for _ in range(len(arrays))]
+        index = pd.RangeIndex(start + 1, (start := start + len(arrays)) + 1)
+        yield Piece(pd.DataFrame(rows, index, pd.Index(["array", "index"])), arrays, start / total)

@@ -1,0 +1,222 @@
+"""A target that is an amount. The truth is a float, or NaN."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ..core.charts import Axis, Chart, Curve, Series, guide
+from ..core.wording import figure, interval_width
+from . import curves
+from .answers import Answers, Json, share_entry
+from .decision import Decision
+from .intervals import conformal_intervals
+from .resampling import Samples, share_interval
+from .target import Headline, Rival, Target
+
+if TYPE_CHECKING:
+    from ..params.encode import EncodeSettings
+    from ..params.evaluate import EvaluateSettings
+
+_MOST_DOTS = 800
+
+
+class AmountAnswers(Answers):
+    def losses(self) -> np.ndarray:
+        return np.nan_to_num((self.scores - self.truth) ** 2, nan=np.inf, posinf=np.inf)
+
+    def mse(self, samples: Samples) -> np.ndarray:
+        return samples.mean(self.losses())
+
+    def rmse(self, samples: Samples) -> np.ndarray:
+        return np.sqrt(self.mse(samples))
+
+    def mae(self, samples: Samples) -> np.ndarray:
+        return samples.mean(np.abs(self.scores - self.truth))
+
+    def r2(self, samples: Samples) -> np.ndarray:
+        centred = self.truth - self.truth.mean()
+        squares = samples.mean(centred**2)
+        variance = squares - samples.mean(centred) ** 2
+        varies = (variance > 1e-12 * squares) & (np.ptp(self.truth) > 0)
+        return np.where(varies, 1 - self.mse(samples) / variance, np.nan)
+
+
+@dataclass(frozen=True)
+class Amount(Target):
+    task = asked_as = "regression"
+    title = "a number"
+    is_amount = True
+    activation = "linear"
+    answers_type = AmountAnswers
+    metrics = ("mse", "rmse", "mae", "r2")
+    verdict_metric = loss_metric = "rmse"
+    plain_metric = "mae"
+    settings = ("coverage",)
+    explained = "the prediction"
+
+    def known(self, truth: np.ndarray) -> np.ndarray:
+        return ~np.isnan(truth)
+
+    def wanted(self, truth: np.ndarray) -> np.ndarray:
+        return truth[:, None]
+
+    def signals(self, truth: np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.sort(truth), truth)[:, None] * 1.0
+
+    def marks(self, truth: np.ndarray, other: Target) -> np.ndarray:
+        return truth
+
+    def tolerance(self, marks: np.ndarray) -> float:
+        return float(np.nanstd(marks)) / 10
+
+    def profile(self, truth: np.ndarray) -> Json:
+        low, median, high = np.quantile(truth, [0, 0.5, 1]).tolist()
+        return {"classes": [], "range": {"min": low, "median": median, "max": high}}
+
+    def fitted(self, truth: np.ndarray, settings: "EncodeSettings") -> Self:
+        if not settings.scale_target:
+            return self
+        return replace(self, mean=float(truth.mean()), scale=float(truth.std()) or 1.0)
+
+    def encode(self, truth: np.ndarray) -> np.ndarray:
+        return ((truth - self.mean) / self.scale).astype(np.float32)
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.astype(np.float64) * self.scale + self.mean
+
+    def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
+        errors = logits[..., 0] - truth[:, None]
+        return ops.square(errors), ops.abs(errors)
+
+    def activate(self, logits: np.ndarray) -> np.ndarray:
+        return logits
+
+    def decide(
+        self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
+    ) -> Decision:
+        return conformal_intervals(outputs[:, 0], truth, settings.coverage)
+
+    def scores(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:
+        return outputs[:, 0]
+
+    def choose(self, scores: np.ndarray, decision: Decision) -> np.ndarray:
+        return scores
+
+    def column_names(self, decision: Decision, suffix: str) -> list[str]:
+        ends = ("", "_low", "_high") if decision.has_intervals else ("",)
+        return [f"prediction{suffix}{end}" for end in ends]
+
+    def columns(self, scores: np.ndarray, decision: Decision) -> list[np.ndarray]:
+        return [scores, *(decision.interval(scores) if decision.has_intervals else ())]
+
+    def json_schema(self) -> Json:
+        return {"type": "number"}
+
+    def phrase(self) -> str:
+        return "an amount"
+
+    def headline(self, cells: list[Any], decision: Decision) -> Headline:
+        ends = " to ".join(figure(end, like=cells[0]) for end in cells[1:])
+        detail = f"{100 * (decision.coverage or 0):g}% interval: {ends}" if ends else ""
+        return Headline(figure(cells[0]), detail, [])
+
+    def in_card(self, decision: Decision) -> str:
+        if not decision.has_intervals:
+            return "A value, in the target's units."
+        return (
+            f"A value, and an interval of {interval_width(decision.half_widths)}, which is "
+            f"meant to hold {100 * (decision.coverage or 0):g}% of true values."
+        )
+
+    def shown(self, answers: Answers) -> list[tuple[str, str]]:
+        return [*zip(map(figure, answers.truth), map(figure, answers.scores), strict=True)]
+
+    def details(
+        self, answers: Answers, samples: Samples, decision: Decision, sized_on: int
+    ) -> Json:
+        """How many test values the prediction intervals really hold."""
+        if decision.coverage is None or not decision.has_intervals:
+            return {"classes": [], "intervals": None}
+        low, high = decision.interval(answers.scores)
+        held = int(np.sum((low <= answers.truth) & (answers.truth <= high)))
+        # The width was itself set on a sample, so chance in both sets of rows is allowed for.
+        rows = 1 / (1 / len(answers) + 1 / sized_on)
+        allowed = share_interval(held / len(answers) * rows, rows)[1]
+        check = {
+            "coverage": decision.coverage,
+            "half_widths": decision.half_widths,
+            "observed": share_entry(held, len(answers)),
+            "holds": bool(allowed >= decision.coverage),
+        }
+        return {"classes": [], "intervals": check}
+
+    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+        rows = f"{summary['rows']['validation']:,} validation rows"
+        if not (check := summary["intervals"]):
+            return f"It gives no intervals: {rows} are too few to promise {settings.coverage:.0%}."
+        value, low, high = check["observed"].values()
+        return (
+            f"Each prediction comes with an interval of {interval_width(decision.half_widths)}. "
+            f"It is sized on {rows} to hold {settings.coverage:.0%} of true values. On the test "
+            f"rows it held {value:.1%} ({low:.1%} to {high:.1%})."
+        )
+
+    def cautions(self, summary: Json) -> list[str]:
+        if not (check := summary["intervals"]) or check["holds"]:
+            return []
+        return [
+            f"The {check['coverage']:.0%} prediction intervals hold only "
+            f"{check['observed']['value']:.0%} of the test values, so the test rows differ from "
+            "the validation rows. Don't rely on the intervals."
+        ]
+
+    def curves(self, answers: Answers) -> dict[str, Curve]:
+        return {
+            "mean_residual_by_prediction": curves.residual_curve(answers),
+            "share_of_rows_by_absolute_error": curves.error_curve(answers),
+        }
+
+    def charts(self, answers: Answers, rival: Rival, decision: Decision) -> list[Chart]:
+        dots = answers.take(np.random.default_rng(0).permutation(len(answers))[:_MOST_DOTS])
+        residuals, both = dots.truth - dots.scores, np.concatenate([dots.truth, dots.scores])
+        x, actual = Axis.around("Predicted", dots.scores), Axis.around("Actual", both)
+        reach, band = np.repeat(decision.half_widths, 2), []
+        if decision.has_intervals:
+            steps = np.clip([x.low, *np.repeat(decision.band_edges, 2), x.high], x.low, x.high)
+            upper = Series(Curve(steps, reach), "guide", f"{decision.coverage:.0%} interval")
+            band = [upper, Series(Curve(steps, -reach), "guide")]
+        mean, errors = self.curves(answers).values()
+        return [
+            Chart(
+                "Actual against predicted",
+                "A perfect model stays on the dashed line.",
+                Axis.around("Predicted", both),
+                actual,
+                [
+                    Series(Curve(dots.scores, dots.truth), "dots"),
+                    guide((actual.low, actual.high), (actual.low, actual.high)),
+                ],
+            ),
+            Chart(
+                "Residuals",
+                "Their mean should stay near zero.",
+                x,
+                Axis.around("Actual less predicted", np.r_[residuals, 0, reach, -reach]),
+                [
+                    Series(Curve(dots.scores, residuals), "dots"),
+                    Series(mean, "accent", "mean"),
+                    *band,
+                ],
+            ),
+            Chart(
+                "Size of the errors",
+                "Nearer the top left is better.",
+                Axis.around("Absolute error", np.append(errors.x, 0)),
+                Axis.shares("Share of rows within it"),
+                [
+                    Series(curves.error_curve(rival.answers), "other", rival.title),
+                    Series(errors, "main", "network"),
+                ],
+            ),
+        ]

@@ -1,0 +1,165 @@
+"""Try ingestion on someone's data, put the data under DVC, and write its pipeline."""
+
+import os
+import re
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fourfold.core.console import say
+from fourfold.core.disk import replacing
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PARAMS, local_state
+from fourfold.data.dataset import Dataset
+from fourfold.data.ingestion import ingest_loaded
+from fourfold.data.loading import Loaded, load
+from fourfold.data.profile import column_table, summary
+from fourfold.data.splitting import split_notes, split_rows
+from fourfold.data.survey import likely_need, suited_family
+from fourfold.files.cells import as_coded
+from fourfold.files.images import locate_images
+from fourfold.files.importing import bring_in, files_of, files_with_images
+from fourfold.files.sources import is_lone_file
+from fourfold.params.adding import pipeline_lines, with_pipeline
+from fourfold.params.document import Document
+from fourfold.params.pipeline import Pipeline
+from fourfold.params.problems import problems_of
+from fourfold.params.project import NAME_PATTERN, Params
+
+from ..machinery.git import committed_files, is_unversioned, staged_files, unstage
+from ..machinery.ignoring import keep_out_of_git
+from ..machinery.lock import project_lock
+from ..machinery.versioning import track
+from ..machinery.visible import as_dvc_sees, linked_folders
+
+
+def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | None) -> None:
+    """`settings` holds the `data` and `split` sections as far as the user stated them."""
+    _check_name(root, name)
+    source = Path(os.path.abspath(Path(settings["data"]["path"]).expanduser()))  # noqa: PTH100
+    if root.resolve().is_relative_to(source.resolve()):
+        raise FourfoldError(f"'{source}' holds the project itself. Name the data's own folder.")
+    with as_dvc_sees(root, source, will_be_copied=True):
+        _add(root, name, settings, family, source)
+
+
+def _add(root: Path, name: str, settings: dict[str, Any], family: str | None, source: Path) -> None:
+    pipeline = _validated(name, settings, source, family or "ann")
+    split = pipeline.split.model_dump(exclude_none=True)
+    roles = {key: split[key] for key in ("column", "group", "time") if key in split}
+    needs = pipeline.model.needs
+    loaded = load(root, pipeline.data, roles, as_images=needs == "image" if family else None)
+    loaded.will_be_copied = is_lone_file(source)
+    local_state(root).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:
+        dataset = ingest_loaded(
+            root, loaded, needs if family else likely_need(loaded), Path(scratch)
+        )
+        notes = split_notes(dataset, split_rows(dataset, pipeline.split))
+    profile = dataset.profile
+    for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:
+        say(line)
+    family = family or suited_family(dataset)
+    with project_lock(root):
+        _check_name(root, name)
+        path = _versioned(root, name, source, loaded, dataset)
+        data = _data_section(settings["data"] | {"path": path}, loaded, dataset)
+        task = ", ".join(target.title for target in dataset.targets)
+        remarks = {"target" if "target" in data else "path": task}
+        _write(root, pipeline_lines(name, family, data, split | loaded.split_columns, remarks))
+    say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
+
+
+def _check_name(root: Path, name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise FourfoldError(
+            f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
+        )
+    present = Document(root).values().get("pipelines") or {}
+    if not isinstance(present, dict):
+        raise FourfoldError(f"In {PARAMS}, `pipelines` must hold pipelines by name.")
+    if name.lower() in map(str.lower, present):
+        raise FourfoldError(
+            f"{PARAMS} already has a pipeline '{name}'. Choose another name, or remove that one."
+        )
+
+
+def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -> Pipeline:
+    data = settings["data"] | {"path": str(source)}
+    values = {"pipelines": {name: settings | {"data": data, "model": {"kind": family}}}}
+    try:
+        return Params.model_validate(values).pipelines[name]
+    except ValidationError as error:
+        problems = [str(problem) for problem in problems_of(error, values)]
+        raise FourfoldError("\n".join(problems).replace(f"pipelines.{name}.", "")) from None
+
+
+def _versioned(root: Path, name: str, source: Path, loaded: Loaded, dataset: Dataset) -> str:
+    """Put the data under DVC, copying it into the project if need be, and return its path."""
+    copy = partial(bring_in, folder=root / "data" / "raw", is_fit=partial(_can_stay, root))
+    path, images = source, []
+    named = [f.name for f in dataset.features if f.names_files and f.name in loaded.table.columns]
+    if named and loaded.will_be_copied:
+        # DVC must see the images too, so they and the table share one folder.
+        cells = [cell for name in named for cell in as_coded(loaded.table.columns[name]).values]
+        images = [image.path for image in locate_images(source, cells, root) if image]
+        path = copy(files_with_images(source, images), names=[name, f"{name}-{source.stem}"])
+    elif source.resolve().is_relative_to(root.resolve()):
+        path = root / source.resolve().relative_to(root.resolve())
+        unstage(root, staged_files(root, path))
+    if not path.is_relative_to(root) or not _can_stay(root, path):
+        path = copy(files_of(source), names=[source.name, f"{name}-{source.name}"])
+    written = path.relative_to(root).as_posix()
+    if path.resolve() != source.resolve():
+        say(f"The project's copy of the data is {written}.")
+    if committed_files(root, path):
+        say(f"Git already holds {written}. To move it to DVC: git rm -r --cached, then dvc add.")
+    elif is_unversioned(root, path) or Path(f"{path}.dvc").exists():
+        track(root, path)
+        say(f"DVC versions {written}, which keeps it out of git.")
+    keep_out_of_git(root, files_of(source).values())
+    keep_out_of_git(root, images)
+    return written
+
+
+def _can_stay(root: Path, path: Path) -> bool:
+    """Whether DVC can version all of the data where it is, or git does already."""
+    if "${" in str(path) or linked_folders(root, path):
+        return False
+    if committed := committed_files(root, path):
+        return committed.issuperset(files_of(path.resolve()).values())
+    tracked = any(Path(f"{each}.dvc").exists() for each in (path, *path.parents))
+    return tracked or path.parent == root / "data" / "raw" or is_unversioned(root, path)
+
+
+def _data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> dict[str, Any]:
+    """Name the columns as the file does, and pin what new rows must not change."""
+    exact = loaded.data.model_dump(mode="json")
+    data = {key: value if key == "path" else exact[key] for key, value in stated.items()}
+    if "target" in data:
+        data["task"] = _by_target({each.name: each.asked_as for each in dataset.targets}, dataset)
+        for kind in ("text", "image"):
+            names = [
+                c.name for c in dataset.columns if c.type == kind and c.name in loaded.table.names
+            ]
+            data |= {kind: names if len(names) > 1 else names[0]} if names else {}
+    if positives := {
+        each.name: each.classes[1] for each in dataset.targets if each.task == "binary"
+    }:
+        data["positive"] = _by_target(positives, dataset)
+    return data
+
+
+def _by_target(values: dict[str, Any], dataset: Dataset) -> Any:
+    return values if len(dataset.targets) > 1 else values[dataset.targets[0].name]
+
+
+def _write(root: Path, lines: list[str]) -> None:
+    path = (root / PARAMS).resolve()
+    newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    text = with_pipeline(Document(root).text, lines)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline=newline)

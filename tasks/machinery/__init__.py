@@ -1,0 +1,1 @@
+"""What both drivers need to run a step: DVC, git, fingerprints and locks."""

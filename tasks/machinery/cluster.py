@@ -1,0 +1,41 @@
+"""Connecting to the Dask scheduler that `params.yaml` names."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fourfold.core.console import say
+from fourfold.core.errors import FourfoldError
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+
+
+@contextmanager
+def dask_client(address: str) -> Iterator[Any]:
+    from distributed import KilledWorker
+    from prefect_dask.client import PrefectDaskClient
+
+    try:
+        client = PrefectDaskClient(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FourfoldError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
+            "or remove dask.scheduler from params.yaml to work on this machine."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise FourfoldError(
+                f"The Dask scheduler at {address} has no workers. "
+                f"Start one with `dask worker {address}`."
+            ) from None
+        say(f"Working on the Dask cluster at {address}.")
+        try:
+            yield client
+        except KilledWorker:
+            raise FourfoldError(
+                "Dask workers keep dying on this work, most likely for lack of memory. "
+                "Give them more with `dask worker --memory-limit`, and run again."
+            ) from None
