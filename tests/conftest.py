@@ -36,8 +36,8 @@ pipelines:
 # One process builds all four, so that TensorFlow is imported once.
 BUILD = """\
 from pathlib import Path
-from fourfold.tasks.runner import run_stage
-from fourfold.tasks.versioning import stages_of
+from fourfold.tasks.machinery.runner import run_stage
+from fourfold.tasks.machinery.versioning import stages_of
 
 with stages_of(Path.cwd(), []) as stages:
     for stage in stages:
