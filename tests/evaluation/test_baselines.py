@@ -8,21 +8,17 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.baselines import trees
 from fourfold.evaluation.baselines.stored import open_baselines
-from fourfold.targets.class_scores import score
 from fourfold.targets.decision import Decision
 
 STEPS = ("configure", "ingest", "split", "baselines")
 
 
 def scores(paths, metric):
-    targets = Dataset.open(paths.ingested).targets[Split.open(paths.split).test]
+    dataset = Dataset.open(paths.ingested)
+    (target,), truth = dataset.targets, dataset.truths[0][Split.open(paths.split).test]
     return {
-        each.name: score(
-            metric,
-            targets,
-            each.test if each.test.ndim == 1 else Decision().probabilities(each.test),
-        )
-        for each in open_baselines(paths.baselines)
+        each.name: target.answers(each.test, truth, Decision()).score(metric)
+        for each in open_baselines(paths.baselines / "0")
     }
 
 
@@ -68,7 +64,7 @@ def test_the_test_rows_labels_reach_no_baseline(tmp_path):
     spoiled = frame.copy()
     spoiled.loc[frame["part"] == "test", "left"] = np.resize(["yes", "no"], 300)
     outputs = [
-        [np.sort(each.test, axis=0) for each in open_baselines(paths.baselines)]
+        [np.sort(each.test, axis=0) for each in open_baselines(paths.baselines / "0")]
         for paths in (
             build(tmp_path / name, rows, steps=STEPS, split={"column": "part"})
             for name, rows in (("clean", frame), ("spoiled", spoiled))
@@ -81,6 +77,6 @@ def test_large_data_is_sampled_without_losing_a_rare_class(tmp_path, monkeypatch
     monkeypatch.setattr(trees, "_MOST_ROWS", 100)
     frame = customers(2000)
     frame.loc[:4, "left"] = "rare"
-    boosted = open_baselines(build(tmp_path, frame, steps=STEPS).baselines)[-1]
+    boosted = open_baselines(build(tmp_path, frame, steps=STEPS).baselines / "0")[-1]
     assert 100 <= boosted.rows <= 102
     assert (boosted.test > 0).all()

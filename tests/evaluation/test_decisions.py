@@ -4,15 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from fourfold.core.disk import read_json, write_json
 from fourfold.core.errors import SettingError
 from fourfold.params.evaluate import EvaluateSettings
-from fourfold.targets.class_scores import score_answers
+from fourfold.targets import TARGETS
 from fourfold.targets.decision import Decision
 from fourfold.targets.judging import Judge
 
 
 def judge(task="binary", **given):
-    return Judge(task, EvaluateSettings(**given))
+    classes = list("abcd"[: {"binary": 2, "multiclass": 4, "regression": 0}[task]])
+    return Judge.of_each([TARGETS[task]("y", classes)], EvaluateSettings(**given))[0]
 
 
 def binary(rows, seed=0, slope=1.0, lean=0.0, spread=2.0):
@@ -32,7 +34,7 @@ def multiclass(rows, seed=0, slope=1.0):
 
 
 def scored(judge, decision, metric, rows):
-    return score_answers(metric, judge.answers(decision, *rows))
+    return judge.answers(decision, *rows).score(metric)
 
 
 def test_calibration_recovers_a_known_distortion():
@@ -92,7 +94,7 @@ def test_prediction_intervals_cover_what_they_promise(rows):
     random = np.random.default_rng(0)
     errors, shares = random.standard_t(3, 5000), []
     for _ in range(400):
-        decision = judge("regression").decide(random.standard_t(3, rows), np.zeros(rows))
+        decision = judge("regression").decide(random.standard_t(3, (rows, 1)), np.zeros(rows))
         low, high = decision.interval(errors)
         shares.append(np.mean((low <= 0) & (high >= 0)))
     assert 0.89 <= np.mean(shares) <= 0.94
@@ -102,7 +104,7 @@ def test_intervals_hold_for_small_and_large_predictions_alike():
     random = np.random.default_rng(0)
     predicted = random.lognormal(size=24_000)
     targets = predicted * random.normal(1, 0.2, len(predicted))
-    decision = judge("regression").decide(predicted[:4000], targets[:4000])
+    decision = judge("regression").decide(predicted[:4000, None], targets[:4000])
     low, high = decision.interval(predicted[4000:])
     held = ((low <= targets[4000:]) & (targets[4000:] <= high))[np.argsort(predicted[4000:])]
     assert all(0.86 < fifth.mean() < 0.94 for fifth in np.split(held, 5))
@@ -114,13 +116,13 @@ def test_intervals_hold_their_own_rows_however_predictions_repeat(rows, distinct
     random = np.random.default_rng(rows)
     predicted = np.minimum(random.geometric(0.4, rows), distinct).astype(float)
     targets = predicted + random.normal(size=rows)
-    decision = judge("regression", coverage=coverage).decide(predicted, targets)
+    decision = judge("regression", coverage=coverage).decide(predicted[:, None], targets)
     low, high = decision.interval(predicted)
     assert np.mean((low - 1e-9 <= targets) & (targets <= high + 1e-9)) >= coverage
 
 
 def test_too_few_rows_promise_no_interval():
-    assert not judge("regression").decide(np.arange(8.0), np.zeros(8)).has_intervals
+    assert not judge("regression").decide(np.arange(8.0)[:, None], np.zeros(8)).has_intervals
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -131,8 +133,8 @@ def test_too_few_rows_promise_no_interval():
 def test_any_outputs_give_a_storable_decision_that_keeps_their_order(tmp_path_factory, rows, goal):
     outputs, targets = (np.array(each) for each in zip(*sorted(rows), strict=True))
     path = tmp_path_factory.getbasetemp() / "decision.json"
-    judge(optimize=goal).decide(outputs[:, None], targets).save(path)
-    probabilities = Decision.load(path).probabilities(outputs[:, None])
+    write_json(path, judge(optimize=goal).decide(outputs[:, None], targets).to_json())
+    probabilities = Decision.from_json(read_json(path)).probabilities(outputs[:, None])
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert (np.diff(probabilities[:, 1]) >= -1e-12).all()
 

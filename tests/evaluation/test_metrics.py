@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from fourfold.evaluation.comparison import compare
-from fourfold.targets.class_scores import Answers, score, score_samples
+from fourfold.targets.amount import AmountAnswers
+from fourfold.targets.class_scores import ClassAnswers
 from fourfold.targets.resampling import Samples, interval, share_interval
 
 
@@ -16,14 +17,14 @@ def classified(rows, classes, seed=0, skill=1.5, decimals=12):
         np.round(random.normal(size=(rows, classes)), decimals) + skill * np.eye(classes)[targets]
     )
     probabilities = odds / odds.sum(axis=1, keepdims=True)
-    return Answers(targets, probabilities, probabilities.argmax(axis=1))
+    return ClassAnswers(targets, probabilities, probabilities.argmax(axis=1))
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.integers(6, 80), st.integers(2, 5), st.integers(0, 999), st.sampled_from([0, 12]))
 def test_class_scores_equal_scikit_learns(rows, classes, seed, decimals):
     answers = classified(rows, classes, seed, decimals=decimals)
-    targets, probabilities, chosen = answers.targets, answers.predicted, answers.chosen
+    targets, probabilities, chosen = answers.truth, answers.scores, answers.chosen
     binary = classes == 2
     ranked = (targets, probabilities[:, 1]) if binary else (np.eye(classes)[targets], probabilities)
     expected = {
@@ -34,9 +35,7 @@ def test_class_scores_equal_scikit_learns(rows, classes, seed, decimals):
         "roc_auc": reference.roc_auc_score(*ranked),
         "average_precision": reference.average_precision_score(*ranked),
     }
-    assert {name: score(name, targets, probabilities) for name in expected} == pytest.approx(
-        expected
-    )
+    assert {name: answers.score(name) for name in expected} == pytest.approx(expected)
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
@@ -50,18 +49,19 @@ def test_value_scores_equal_scikit_learns(rows, scale, shift):
         "mae": reference.mean_absolute_error(targets, values),
         "r2": reference.r2_score(targets, values),
     }
-    found = {name: score(name, targets, values) for name in expected}
+    found = {name: AmountAnswers(targets, values, values).score(name) for name in expected}
     assert found == pytest.approx(expected, rel=1e-6, abs=0)
 
 
 def test_a_score_without_meaning_is_nan():
-    assert np.isnan(score("roc_auc", np.zeros(5, int), np.full((5, 2), 0.5)))
-    assert np.isnan(score("r2", np.full(7, 0.1), np.arange(7.0)))
+    zeros, values = np.zeros(5, int), np.arange(7.0)
+    assert np.isnan(ClassAnswers(zeros, np.full((5, 2), 0.5), zeros).score("roc_auc"))
+    assert np.isnan(AmountAnswers(np.full(7, 0.1), values, values).score("r2"))
 
 
 def test_cost_prices_each_kind_of_mistake():
-    answers = Answers(np.array([0, 0, 1, 1]), np.zeros((4, 2)), np.array([1, 0, 0, 1]), (1, 7))
-    assert score_samples("cost", answers, Samples.whole(4)) == [2]
+    answers = ClassAnswers(np.array([0, 0, 1, 1]), np.zeros((4, 2)), np.array([1, 0, 0, 1]), (1, 7))
+    assert answers.resampled("cost", Samples.whole(4)) == [2]
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "average_precision", "f1", "log_loss"])
@@ -69,17 +69,17 @@ def test_cost_prices_each_kind_of_mistake():
 def test_intervals_match_a_plain_bootstrap(name, rows, classes):
     answers = classified(rows, classes)
     draws = np.random.default_rng(1).integers(rows, size=(600, rows))
-    plain = [score(name, answers.targets[draw], answers.predicted[draw]) for draw in draws]
+    plain = [answers.take(draw).score(name) for draw in draws]
     low, high = np.quantile(plain, [0.025, 0.975])
-    found = interval(score_samples(name, answers, Samples.bootstrap(rows)))
+    found = interval(answers.resampled(name, Samples.bootstrap(rows)))
     assert found == pytest.approx((low, high), abs=0.12 * (high - low))
 
 
 def test_copies_within_a_group_do_not_narrow_the_interval():
     answers = classified(100, 2)
     copies = np.repeat(np.arange(100), 9)
-    alone = interval(score_samples("log_loss", answers, Samples.bootstrap(100)))
-    grouped = score_samples("log_loss", answers.take(copies), Samples.bootstrap(900, copies))
+    alone = interval(answers.resampled("log_loss", Samples.bootstrap(100)))
+    grouped = answers.take(copies).resampled("log_loss", Samples.bootstrap(900, copies))
     assert interval(grouped) == pytest.approx(alone)
 
 
@@ -93,7 +93,9 @@ def test_equally_good_models_tie_about_95_times_in_100(metric):
 
     def model(seed):
         chance = 1 / (1 + np.exp(np.random.default_rng(seed).normal(1 - 2 * targets)))
-        return Answers(targets, np.column_stack([1 - chance, chance]), (chance > 0.5).astype(int))
+        return ClassAnswers(
+            targets, np.column_stack([1 - chance, chance]), (chance > 0.5).astype(int)
+        )
 
     outcomes = [compare(metric, model(n), model(n + 1000), samples).outcome for n in range(300)]
     assert 0.92 <= outcomes.count("ties") / 300 <= 0.98
@@ -116,5 +118,5 @@ def test_few_rows_decide_nothing():
 def test_one_row_does_not_make_a_verdict():
     targets, ours = np.zeros(200), np.ones(200)
     theirs = np.append(30, ours[1:] + 0.001)
-    answers = (Answers(targets, values, values) for values in (ours, theirs))
+    answers = (AmountAnswers(targets, values, values) for values in (ours, theirs))
     assert compare("mae", *answers, Samples.bootstrap(200)).outcome == "ties"

@@ -38,7 +38,7 @@ def show(browser):
         ("table", {"ROC curve", "Calibration", "Permutation importance", "city"}),
         ("values", {"Residuals", "Prediction intervals", "Permutation importance"}),
         ("texts", {"Confusion matrix", "By class"}),
-        ("images", {"Confusion matrix", "Class balance"}),
+        ("images", {"Confusion matrix", "Balance of label"}),
     ],
 )
 def test_each_family_has_a_page_that_starts_with_the_verdict(

@@ -7,7 +7,9 @@ from small_pipelines import build
 
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
+from fourfold.data.encoder import Encoder
 from fourfold.evaluation.drift import Bins, Reference, Watch
+from fourfold.params.encode import EncodePlan
 
 pytestmark = pytest.mark.xdist_group("drift")
 
@@ -31,14 +33,17 @@ def orders(rows, seed):
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     paths = build(tmp_path_factory.mktemp("drift"), orders(600, 0), steps=("configure", "ingest"))
-    Reference.fit(Dataset.open(paths.ingested), np.arange(600)).save(paths.root / "reference.json")
-    return Reference.load(paths.root / "reference.json")
+    dataset = Dataset.open(paths.ingested)
+    Reference.fit(dataset, np.arange(600)).save(paths.root / "reference.json")
+    encoder = Encoder.fit(dataset, np.arange(600), EncodePlan())
+    return Reference.load(paths.root / "reference.json"), encoder
 
 
 def alarms(reference, *chunks):
-    watch = Watch(reference)
+    stored, encoder = reference
+    watch = Watch(stored, encoder.features)
     for chunk in chunks:
-        watch.observe(chunk)
+        watch.observe(encoder.read(chunk))
     return {shift.column for shift in watch.shifts() if shift.drifted}
 
 
@@ -73,14 +78,17 @@ def test_later_dates_are_no_drift(reference):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("texts", lambda raw: raw.map(lambda text: text[::-1].replace("a", "q"))),
+        ("texts", lambda raw: [text[::-1].replace("a", "q") for text in raw]),
         ("images", lambda raw: raw // 2),
     ],
 )
 def test_other_words_and_darker_pictures_are_drift(trained_project, name, change):
-    dataset = Dataset.open(PipelinePaths(trained_project, name).ingested)
-    rows = np.arange(len(dataset))
-    reference, new = Reference.fit(dataset, rows[::2]), dataset.raw(rows[1::2])
+    paths = PipelinePaths(trained_project, name)
+    dataset, encoder = Dataset.open(paths.ingested), Encoder.load(paths.encoded / "encoder.json")
+    (feature,), rows = dataset.features, np.arange(len(dataset))
+    reference = Reference.fit(dataset, rows[::2]), encoder
+    new = dataset.take(rows[1::2])[feature.name]
+    new = new.tolist() if name == "texts" else new
     assert not alarms(reference, new)
     assert alarms(reference, change(new))
 

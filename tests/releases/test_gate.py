@@ -12,6 +12,7 @@ from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.params.evaluate import EvaluateSettings
 from fourfold.releases.gate import Gate, Incumbent
 from fourfold.releases.known_rows import KnownRows
+from fourfold.targets.amount import Amount
 from fourfold.targets.judging import Judge
 
 pytestmark = pytest.mark.xdist_group("gate")
@@ -21,8 +22,8 @@ ROWS = customers(1500)
 
 def gate_of(paths):
     dataset = Dataset.open(paths.ingested)
-    judge = Judge(dataset.schema.task, EvaluateSettings())
-    return Gate(dataset, Split.open(paths.split), judge, open_baselines(paths.baselines)[0])
+    judges = Judge.of_each(dataset.targets, EvaluateSettings())
+    return Gate(dataset, Split.open(paths.split), judges, open_baselines(paths.baselines / "0")[:1])
 
 
 def released(paths):
@@ -105,7 +106,7 @@ def test_a_release_that_needs_a_dropped_column_is_not_replaced_unseen(good, weak
 def test_too_few_rows_keep_the_release(good, weak):
     gate, candidate = gate_of(good), fourfold.load(good.bundle)
     half = replace(gate, split=replace(gate.split, test=gate.split.test[::4]))
-    half = replace(half, constant=replace(gate.constant, test=gate.constant.test[::4]))
+    half = replace(half, constants=[replace(each, test=each.test[::4]) for each in gate.constants])
     found = half.rule(candidate, released(weak))
     assert not found.passes
     assert "too few" in found.reason
@@ -115,5 +116,5 @@ def test_a_number_is_relabelled_only_when_it_moves_by_more_than_rounding():
     rows = np.zeros(3, [("inputs", "u8"), ("target", "f8")])
     rows["inputs"], rows["target"] = [2**63 + 1, 2**63 + 2, 5], [1.0, 2.0, 3.0]
     hashes = np.array([5, 5, 7, 2**63 + 1, 2**63 + 2], np.uint64)
-    changed = KnownRows(rows).relabelled(hashes, np.array([3, 9, 1, 1.01, 200]), 0.1)
+    changed = KnownRows(rows).relabelled(hashes, np.array([3, 9, 1, 1.01, 200]), 0, Amount("y"))
     assert changed.tolist() == [False, False, True]

@@ -62,8 +62,8 @@ def test_promote_force_list_and_roll_back(project, command):
     assert "ties with release 1" in command("promote table", status=1)
     assert answering() == "1"
     assert "Released table@2, by force" in command("promote table --force")
-    assert fourfold.load("table@released").decision.threshold == 0.9
-    assert fourfold.load("table@1").decision.threshold == 0.5
+    assert fourfold.load("table@released").heads[0].decision.threshold == 0.9
+    assert fourfold.load("table@1").heads[0].decision.threshold == 0.5
 
     set_threshold(project, 0.8)
     reproduce(project)

@@ -83,10 +83,10 @@ def test_same_weights_and_loss_as_keras(case):
         for rows, rate in zip(batches, learning_rates(reference.training, epoch, 3), strict=True):
             batch = examples.take(rows[rows != NO_ROW])
             reference.model.optimizer.learning_rate = rate
-            weights = np.where(batch.targets == 1, 3.0, 1.0) if "class_weights" in train else None
+            weights = np.where(batch.truths[0] == 1, 3.0, 1.0) if "class_weights" in train else None
             reference.model.reset_metrics()
             loss = reference.model.train_on_batch(
-                inputs_of(reference.model, batch), batch.targets, sample_weight=weights
+                inputs_of(reference.model, batch), batch.truths[0], sample_weight=weights
             )
             losses.append(loss * len(batch))
 

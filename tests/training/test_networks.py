@@ -2,19 +2,19 @@
 
 import numpy as np
 import pytest
-from made_examples import fit_for, inputs_of, made, network_for, trained
+from made_examples import fit_for, inputs_of, layout_for, made, network_for, trained
 
 from fourfold.core.errors import SettingError
-from fourfold.data.examples import Examples, Layout
-from fourfold.model.member import OnnxNetwork
+from fourfold.data.examples import Examples
+from fourfold.model.member import OnnxMember
 
-CHURN = Layout("binary", 1, features=12, numbers=6)
-HOUSES = Layout("regression", 1, features=8, numbers=8)
-REVIEWS = Layout("binary", 1, vocabulary=10_000)
-CLOTHES = Layout("multiclass", 10, image=(28, 28, 1))
+CHURN = layout_for("binary", features=12, numbers=6)
+HOUSES = layout_for("regression", features=8, numbers=8)
+REVIEWS = layout_for("binary", arrays={"tokens": 10_000})
+CLOTHES = layout_for("multiclass", 10, arrays={"pixels": (28, 28, 1)})
 WIDE = {"kind": "wide_deep", "layers": 2, "units": 30}
 CNN = {"kind": "cnn", "filters": 32, "units": [300, 100]}
-SOME_ROWS = Examples({}, np.zeros(100, np.int32))
+SOME_ROWS = Examples({}, [np.zeros(100, np.int32)])
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,8 @@ def test_parameter_counts(model, layout, count):
 
 
 def test_networks_with_other_constants_share_no_compiled_code():
-    layout, sizes = Layout("binary", 1, features=200, numbers=200), (4000, 4001, 8000)
-    tables = [Examples({"features": np.ones((n, 200), "f")}, np.zeros(n, "i")) for n in sizes]
+    layout, sizes = layout_for("binary", features=200, numbers=200), (4000, 4001, 8000)
+    tables = [Examples({"features": np.ones((n, 200), "f")}, [np.zeros(n, "i")]) for n in sizes]
     small, alike, large = (network_for({"kind": "ann"}, {}, layout, each) for each in tables)
     assert small.model.count_params() == large.model.count_params()
     assert small.architecture == alike.architecture != large.architecture
@@ -74,22 +74,23 @@ def test_impossible_settings_name_the_fix(model, train, layout, message):
 def test_a_network_learns_and_every_format_agrees(model, task, tmp_path):
     import keras
 
+    from fourfold.training.finishing import finish
     from fourfold.training.keras_file import save_keras
     from fourfold.training.onnx_file import save_onnx
 
-    layout, examples = made(model["kind"], task, rows=200)
-    _, unseen = made(model["kind"], task, rows=60, seed=1)
+    layout, examples = made(model["kind"], task, rows=200, ngrams="wide" in model)
+    _, unseen = made(model["kind"], task, rows=60, seed=1, ngrams="wide" in model)
     fit = trained(fit_for(model, {"epochs": 12}, layout, examples, unseen))
     save_keras(fit.network.model, tmp_path / "model.keras")
-    save_onnx(fit.network.model, tmp_path / "model.onnx")
+    save_onnx(fit.network, tmp_path / "model.onnx")
 
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     outputs = loaded(inputs_of(loaded, unseen)).numpy()
     guesses = outputs.argmax(1) if task == "multiclass" else outputs[:, 0].round()
-    assert (guesses == unseen.targets).mean() > 0.65
-    onnx = OnnxNetwork(tmp_path / "model.onnx")
+    assert (guesses == unseen.truths[0]).mean() > 0.65
+    onnx = OnnxMember(tmp_path / "model.onnx")
     np.testing.assert_allclose(onnx(unseen.inputs), outputs, atol=2e-5)
-    np.testing.assert_allclose(fit.finish(unseen), outputs, atol=2e-5)
+    np.testing.assert_allclose(finish(fit, unseen), outputs, atol=2e-5)
 
     if model["kind"] == "rnn":  # a text's neighbours only change how much padding it gets
         for row in range(8):

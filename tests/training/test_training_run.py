@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_examples import fit_for, inputs_of, made, trained
+from made_examples import fit_for, inputs_of, layout_for, made, trained
 
 from fourfold.core.arrays import take
 from fourfold.core.errors import SettingError
-from fourfold.data.examples import Examples, Layout
+from fourfold.data.examples import Examples, trimmed
 from fourfold.params.train import TrainSettings
 from fourfold.training import batches, loop
 from fourfold.training.runtime import load_tensorflow
@@ -28,14 +28,14 @@ def weights(fit):
 
 
 def test_early_stopping_restores_the_best_weights():
-    opposite = Examples(EXAMPLES.inputs, 1 - EXAMPLES.targets)
+    opposite = Examples(EXAMPLES.inputs, [1 - EXAMPLES.truths[0]])
     train = {"epochs": 50, "patience": 3, "learning_rate": 0.05}
     fit = trained(fit_for(MODEL, train, LAYOUT, EXAMPLES, opposite))
     done = fit.progress
     assert done.stopped_early
     assert len(done.history) == done.best_epoch + 3
     chances = fit.network.model(inputs_of(fit.network.model, opposite)).numpy()[:, 0]
-    loss = -np.log(np.where(opposite.targets, chances, 1 - chances)).mean()
+    loss = -np.log(np.where(opposite.truths[0], chances, 1 - chances)).mean()
     assert loss == pytest.approx(done.history[done.best_epoch - 1]["val_loss"], rel=1e-4)
 
 
@@ -62,18 +62,20 @@ def test_a_batch_that_overflows_spoils_nothing(size, clip_norm, tmp_path):
     examples.inputs["features"][7] = size
     train = {"epochs": 15, "learning_rate": 0.02, "clip_norm": clip_norm}
     train_to_the_end(fit := fit_for(MODEL, train, layout, examples, unseen), tmp_path, "data")
-    assert fit.progress.history[-1]["val_loss"] < 0.7 * unseen.targets.var()
+    assert fit.progress.history[-1]["val_loss"] < 0.7 * unseen.truths[0].var()
 
 
-def test_a_recurrence_that_explodes_on_long_texts_still_trains(tmp_path):
+# Over 200 words, the smaller gain overflows only the gradient's norm, and the larger the states.
+@pytest.mark.parametrize("gain", [1.4, 2])
+def test_a_recurrence_that_explodes_on_long_texts_still_trains(gain, tmp_path):
     layout, examples = made("rnn", rows=320, length=6)
     tokens = np.pad(examples.inputs["tokens"], ((0, 0), (0, 194)))
     tokens[:8] = np.arange(5, 13)[:, None]
     model = {"kind": "rnn", "units": 5, "embedding": 4, "activation": "relu"}
-    fit = fit_for(model, {"epochs": 3}, layout, Examples({"tokens": tokens}, examples.targets))
+    fit = fit_for(model, {"epochs": 3}, layout, Examples({"tokens": tokens}, examples.truths))
     for weight in fit.network.model.weights:
         if weight.name == "recurrent_kernel":
-            weight.assign(1.4 * np.eye(5))
+            weight.assign(gain * np.eye(5))
     start = weights(fit)
     train_to_the_end(fit, tmp_path, "data")
     assert 0.005 < np.abs(weights(fit) - start).max() < 0.1
@@ -83,18 +85,21 @@ def test_a_recurrence_that_explodes_on_long_texts_still_trains(tmp_path):
 def test_a_short_image_run_answers_as_it_trained(average_weights):
     random, colours = np.random.default_rng(0), np.arange(90, dtype=np.int32) % 3
     pixels = random.integers(0, 20, (90, 24, 96, 3)) + 200 * np.eye(3)[colours, None, None]
-    examples = Examples({"pixels": pixels.astype(np.uint8)}, colours)
-    layout, seen = Layout("multiclass", 3, image=(24, 96, 3)), examples.take(np.arange(63))
+    examples = Examples({"pixels": pixels.astype(np.uint8)}, [colours])
+    layout, seen = (
+        layout_for("multiclass", arrays={"pixels": (24, 96, 3)}),
+        examples.take(np.arange(63)),
+    )
     train = {"epochs": 6, "average_weights": average_weights}
     model = trained(fit_for({"kind": "cnn"}, train, layout, seen)).network.model
     assert (model(examples.inputs).numpy().argmax(1) == colours).all()
 
 
 def kept_epoch(task, targets, *epochs):
-    progress = Progress()
+    progress, layout = Progress(), layout_for(task, 4)
     for logits in epochs:
         progress.history.append({})
-        progress.keeps(Standing.of(task, logits, targets))
+        progress.keeps(Standing.of(layout, layout.targets[0].activate(logits), [targets]))
     return progress.best_epoch
 
 
@@ -191,7 +196,7 @@ def test_tensorboard_gets_every_epoch(tmp_path):
 
 def test_class_weights():
     balanced = fit_for(MODEL, {"class_weights": "balanced"}, LAYOUT, EXAMPLES)
-    assert np.bincount(EXAMPLES.targets, balanced.row_weights) == pytest.approx([75, 75])
+    assert np.bincount(EXAMPLES.truths[0], balanced.row_weights[:, 0]) == pytest.approx([75, 75])
     with pytest.raises(SettingError, match=r"'bb', which is not a class\. Did you mean 'b'"):
         fit_for(MODEL, {"class_weights": {"bb": 2}}, LAYOUT, EXAMPLES)
 
@@ -210,9 +215,9 @@ def test_an_epoch_sees_every_row_once(count, batch_size, by_length):
 @given(st.integers(0, 3000), st.integers(1, 500))
 def test_trimming_keeps_every_word(words, padding):
     tokens = np.array([[7] * words + [0] * padding])
-    trimmed = batches.trim_padding(tokens)
-    assert trimmed.sum() == tokens.sum()
-    assert trimmed.shape[1] == max(words, 1)
+    kept = trimmed("tokens", tokens)
+    assert kept.sum() == tokens.sum()
+    assert kept.shape[1] == max(words, 1)
 
 
 @pytest.mark.parametrize("schedule", ["cosine", "linear", "exponential"])
@@ -240,7 +245,7 @@ def test_augmentation_moves_a_picture_without_changing_it():
 
 
 def test_rows_of_a_large_mapped_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("fourfold.examples._SMALL_BYTES", 1000)
+    monkeypatch.setattr("fourfold.core.arrays._SMALL_BYTES", 1000)
     values = np.arange(30_000).reshape(-1, 6)
     np.save(tmp_path / "values.npy", values)
     rows = np.random.default_rng(0).integers(len(values), size=700)
