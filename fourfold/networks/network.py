@@ -86,16 +86,30 @@ class Network:
 
     @property
     def is_fused(self) -> bool:
-        """A fused loop pads the last batch, which would spoil a batch's statistics."""
-        return all(tower.fused for tower in self.towers.values()) and not self.normalisations
+        """A fused loop pads the last batch, which would spoil what a layer takes over its rows."""
+        may_add_loss = any(
+            layer.activity_regularizer or not type(layer).__module__.startswith("keras.")
+            for layer in layers_of(self.body)
+        )
+        towers_allow = all(tower.fused for tower in self.towers.values())
+        return towers_allow and not (self.normalisations or may_add_loss)
 
     @property
     def architecture(self) -> str:
         """Networks that agree in this compute the same function of their weights."""
         heads = [(target.task, target.width) for target in self.layout.targets]
         shapes = [tuple(weight.shape) for weight in self.body.weights]
-        factors = [getattr(layer, "scale", None) for layer in layers_of(self.body)]
-        return repr((replace(self.layout, targets=[]), heads, self.settings, shapes, factors))
+        kinds = [(type(each), _steady(each.get_config())) for each in layers_of(self.body)]
+        return repr((replace(self.layout, targets=[]), heads, self.settings, shapes, kinds))
+
+
+def _steady(config: Any) -> Any:
+    """Without what only names a layer or starts its weights."""
+    if not isinstance(config, dict):
+        return config
+    ignored = ("name", "seed", "initializer", "shared_object_id")
+    kept = (key for key in config if key == "class_name" or not key.endswith(ignored))
+    return {key: _steady(config[key]) for key in kept}
 
 
 def states_of(input_name: str) -> str:
