@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from made_examples import fit_for, made, trained
+from made_examples import fit_for, layout_for, made, trained
 
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
-from fourfold.data.examples import Layout
 from fourfold.data.splitting import Split
 from fourfold.params.candidates import check_space
-from fourfold.params.encode import EncodeSettings
+from fourfold.params.encode import EncodePlan
 from fourfold.params.model import AnnSettings, CnnSettings, RnnSettings
 from fourfold.params.split import SplitSettings
 from fourfold.params.train import TrainSettings
@@ -39,7 +38,7 @@ def searched(trained_project, tmp_path_factory, tmp_path):
             Dataset.open(paths.ingested),
             Split.open(paths.split).train,
             SplitSettings(),
-            EncodeSettings(ngrams=True),
+            EncodePlan(ngrams=True, sequences=True),
             TuneSettings(**tune),
             tmp_path_factory.mktemp("folds"),
         )
@@ -153,6 +152,14 @@ def test_the_other_families(searched, pipeline, model, space, statuses):
     assert search.winner().outcome.mean > 0.8
 
 
+def test_only_a_wide_candidate_gets_the_ngram_path(searched):
+    tune = {"folds": 2, "space": {"model": {"wide": [False, True]}}}
+    model, train = RnnSettings(kind="rnn", units=4, embedding=4), TrainSettings(epochs=1)
+    narrow, wide = (each.outcome for each in searched(tune, model, train, "texts").trials)
+    assert narrow.parameters < 1000 < wide.parameters
+    assert wide.mean < narrow.mean / 2
+
+
 def asked(tune, loss):
     """The candidates that a strategy asks for on a known landscape."""
     candidates = []
@@ -163,7 +170,7 @@ def asked(tune, loss):
         return [replace(outcome, scores=[loss(each)]) for each in wave]
 
     settings = TuneSettings.model_validate(tune)
-    layout = Layout("binary", 1, features=20)
+    layout = layout_for("binary", features=20)
     STRATEGIES[settings.method](Setup(settings, ANN, lambda: layout, "log_loss", try_all))
     return candidates
 
@@ -219,5 +226,5 @@ def test_a_bad_space_is_refused(space, message):
 
 
 def test_a_metric_must_suit_the_task(searched):
-    with pytest.raises(SettingError, match=r"tune\.metric is rmse, but the target is a class"):
+    with pytest.raises(SettingError, match=r"tune\.metric is rmse, but 'left' is two classes"):
         searched({"metric": "rmse", "space": {"train": {"epochs": [1]}}})

@@ -91,10 +91,7 @@ class Search:
         jobs = [
             replace(group[0][1], epochs=[job.epochs[0] for _, job in group]) for group in groups
         ]
-        blends = bool(jobs and self._folds.layout.sizes("ngrams"))
-        folders = [
-            self._folds.folder(with_validation=job.needs_validation or blends) for job in jobs
-        ]
+        folders = [self._folds.folder(with_validation=self._validates(job)) for job in jobs]
         for done, results in workers(list(zip(folders, jobs, strict=True))):
             for (place, job), outcome in zip(groups[done], results, strict=True):
                 write_json(self._path(job), asdict(outcome))
@@ -102,6 +99,12 @@ class Search:
                 advance()
         self.trials += [Trial(candidate, outcomes[place]) for place, candidate in enumerate(wave)]
         return [outcomes[place] for place in range(len(wave))]
+
+    def _validates(self, job: Job) -> bool:
+        """Validation rows also give the n-gram path its share."""
+        return job.needs_validation or (
+            job.model.wants_ngrams and bool(self._folds.layout.sizes("ngrams"))
+        )
 
     def _key(self, job: Job, *, with_epochs: bool) -> str:
         settings = [job.model.model_dump(), job.train.model_dump(), job.metric, job.prune]
