@@ -36,8 +36,8 @@ class Exercise:
         return float(answers.losses().mean())
 
 
-class Setup(NamedTuple):
-    """A learner's training rows, how it makes a matrix of any rows, and how it fits to that."""
+class Learner(NamedTuple):
+    """Its training rows, how it makes a matrix of any rows, and how it fits to that."""
 
     rows: np.ndarray
     matrix: Callable[[np.ndarray], Any]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...data.dataset import Dataset
 from ...data.splitting import Split
-from .exercise import Exercise, Material, Setup
+from .exercise import Exercise, Learner, Material
 from .linear import linear_model
 from .stored import Baseline
 from .trees import boosted_trees
@@ -24,18 +24,18 @@ def baselines_of(dataset: Dataset, split: Split, place: int) -> Iterator[Baselin
     validation, test = (np.tile(usual, (len(rows), 1)) for rows in (split.validation, split.test))
     method = f"the {'mean' if target.is_amount else 'shares'} of the training rows"
     yield Baseline("constant", "a constant guess", method, len(train), validation, test)
-    for learner in (linear_model, boosted_trees) if np.ptp(truth[train], axis=0).any() else ():
-        if setup := learner(material):
-            yield _fitted(setup, material, split, usual)
+    for prepare in (linear_model, boosted_trees) if np.ptp(truth[train], axis=0).any() else ():
+        if learner := prepare(material):
+            yield _fitted(learner, material, split, usual)
 
 
-def _fitted(setup: Setup, material: Material, split: Split, usual: np.ndarray) -> Baseline:
+def _fitted(learner: Learner, material: Material, split: Split, usual: np.ndarray) -> Baseline:
     parts = [Exercise(*part) for part in material.target.simple_parts(material.truth)]
-    models = [setup.fit(part) if np.ptp(part.truth[setup.rows]) else None for part in parts]
-    size = max(1, _CHUNK_CELLS // setup.width)
+    models = [learner.fit(part) if np.ptp(part.truth[learner.rows]) else None for part in parts]
+    size = max(1, _CHUNK_CELLS // learner.width)
 
     def outputs(rows: np.ndarray) -> np.ndarray:
-        matrix = setup.matrix(rows)
+        matrix = learner.matrix(rows)
         return np.hstack(
             [
                 np.full((len(rows), 1), usual[place])
@@ -51,5 +51,5 @@ def _fitted(setup: Setup, material: Material, split: Split, usual: np.ndarray) -
         )
         for rows in (split.validation, split.test)
     )
-    method = setup.method([model for model in models if model is not None])
-    return Baseline(setup.name, setup.title, method, len(setup.rows), validation, test)
+    method = learner.method([model for model in models if model is not None])
+    return Baseline(learner.name, learner.title, method, len(learner.rows), validation, test)

@@ -9,7 +9,7 @@ from ...data.encoder import Encoder
 from ...data.rows import take_cells
 from ...features.feature import Feature
 from ...params.encode import EncodePlan
-from .exercise import Exercise, Material, Setup
+from .exercise import Exercise, Learner, Material
 
 _MOST_ROWS = 1_000_000
 _MOST_CELLS = 30_000_000
@@ -20,7 +20,7 @@ _WORK, _LEAF_ROWS, _LEAF_WORK = 5e9, 300, 20_000
 _USUAL_ROUNDS, _MOST_ROUNDS, _FEWEST_ROUNDS = 100, 1000, 10
 
 
-def boosted_trees(material: Material) -> Setup | None:
+def boosted_trees(material: Material) -> Learner | None:
     """None where the data has only texts and images."""
     dataset, outputs = material.dataset, material.target.width
     if all(feature.has_parts for feature in dataset.features):
@@ -72,7 +72,7 @@ def boosted_trees(material: Material) -> Setup | None:
         stop = "" if steering is None else ", stopped by the validation rows"
         return f"{max(m.n_iter_ for m in models):,} rounds of histogram gradient boosting{stop}"
 
-    return Setup(rows, matrix, width, fit, "trees", "boosted trees", method)
+    return Learner(rows, matrix, width, fit, "trees", "boosted trees", method)
 
 
 def _columns(feature: Feature, cells: Any) -> list[tuple[np.ndarray, bool]]:
