@@ -1,6 +1,7 @@
 """Telling data from the markers, checksums and notes that are delivered beside it."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import FourfoldError
@@ -9,7 +10,7 @@ from ..files.cells import fold
 from ..files.images import is_image
 from ..files.sources import IMAGE_SUFFIXES, OTHER_ARCHIVES, Source, is_container
 from ..files.tables import FORMATS
-from ..model.pieces import read_pieces
+from ..model.pieces import loose_suffixes, read_pieces
 
 # As in training, a .json or .txt file may well be a description.
 _DATA_SUFFIXES = {*FORMATS, *IMAGE_SUFFIXES, *OTHER_ARCHIVES, ".npz"} - {".json"}
@@ -27,11 +28,11 @@ def is_companion(path: Path, encoder: Encoder) -> bool:
         return True
     if source.suffix in _DATA_SUFFIXES or is_container(path):
         return False
-    if encoder.features[0].column.required and is_image(source):
+    found = re.split(r'[,;|\t"\r\n]', start)  # even a damaged table shows its columns
+    if loose_suffixes(encoder).isdisjoint(IMAGE_SUFFIXES):
+        with suppress(FourfoldError):
+            found = next((piece.shown for piece in read_pieces(path, encoder)), [])
+    elif is_image(source):  # `read_pieces` would take any file for one
         return False
-    try:
-        found = next((piece.shown for piece in read_pieces(path, encoder)), [])
-    except FourfoldError:  # a damaged table still shows its columns
-        found = re.split(r'[,;|\t"\r\n]', start)
     wanted = [name for feature in encoder.features for name in (feature.name, *feature.aliases)]
     return set(map(fold, found)).isdisjoint(map(fold, wanted))
