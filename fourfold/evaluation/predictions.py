@@ -25,7 +25,9 @@ def write_predictions(
         columns[head.columns[0].replace("prediction", "actual", 1)] = actual.to_numpy()
         scores = target.scores(found.outputs[order], head.decision)
         columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
-    write_chunks([pd.DataFrame(columns)], path)
+    # Further digits would be noise, and double the file.
+    short = {name: np.float32 for name in columns if name.startswith("probability")}
+    write_chunks([pd.DataFrame(columns).astype(short)], path)
 
 
 def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:

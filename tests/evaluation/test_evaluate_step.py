@@ -53,6 +53,11 @@ def test_another_folder_gives_the_same_bytes(trained_project, tmp_path, name):
         assert digest(getattr(second, output)) == digest(getattr(first, output)), output
 
 
+def test_probabilities_are_written_without_false_digits(trained_project):
+    kept = pd.read_csv(PipelinePaths(trained_project, "table").predictions, dtype=str)
+    assert kept["probability_yes"].str.len().max() <= len("0.000123456789")
+
+
 def test_the_plotted_roc_curve_has_the_reported_area(trained_project):
     paths = PipelinePaths(trained_project, "table")
     curve = pd.read_csv(paths.plots / "true_positive_rate_by_false_positive_rate.csv")
