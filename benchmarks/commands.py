@@ -84,7 +84,7 @@ def editing(root: Path, pipeline: str) -> Iterator[dict[str, Any]]:
 def share_split(root: Path, pipeline: str) -> Path:
     """Save which rows of a table a pipeline trains and tests on, for a plain script to read."""
     paths = PipelinePaths(root, pipeline)
-    lines, split = np.asarray(Dataset.open(paths.ingested).source_rows), Split.open(paths.split)
+    lines, split = Dataset.open(paths.ingested).places.brief(), Split.open(paths.split)
     parts = {name: lines[getattr(split, name)] - 2 for name in ("train", "validation", "test")}
     np.savez(saved := root / "data" / "raw" / f"{pipeline}.npz", **parts)
     return saved

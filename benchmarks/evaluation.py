@@ -25,7 +25,6 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.datasets import write_dataset
 from fourfold.evaluation.baselines.stored import open_baselines
-from fourfold.targets.class_scores import CLASS_METRICS, Answers, score, score_samples
 from fourfold.targets.decision import Decision
 from fourfold.targets.resampling import RESAMPLES, Samples, interval
 
@@ -75,17 +74,20 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 def _compare_baseline(paths: PipelinePaths, metric: str, rival: Any) -> None:
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
     _, our_time = _timed(partial(baselines, paths))
-    ours = open_baselines(paths.baselines)[-1].test
-    frame = pd.DataFrame(dataset.raw(np.arange(len(dataset))))
-    rows = frame.iloc[:, 0] if dataset.schema.kind == "text" else frame
+    ours = open_baselines(paths.baselines / "0")[-1].test
+    (target,), (truth,), cells = dataset.targets, dataset.truths, dataset.read()
+    frame = pd.DataFrame({each.name: each.unread(cells[each.name]) for each in dataset.features})
+    frame = frame.infer_objects()
+    labels = dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
+    rows = frame.iloc[:, 0] if dataset.columns[0].type == "text" else frame.astype(labels)
 
     def fit_and_predict() -> np.ndarray:
-        rival.fit(rows.iloc[split.train], dataset.targets[split.train])
+        rival.fit(rows.iloc[split.train], truth[split.train])
         return getattr(rival, "predict_proba", rival.predict)(rows.iloc[split.test])
 
     theirs, their_time = _timed(fit_and_predict)
-    ours = ours if ours.ndim == 1 else Decision().probabilities(ours)
-    scores = [score(metric, dataset.targets[split.test], each) for each in (ours, theirs)]
+    outputs = ours, theirs.reshape(len(theirs), -1)[:, -target.width :]
+    scores = [target.answers(each, truth[split.test], Decision()).score(metric) for each in outputs]
     print(
         f"{paths.name} {metric}: ours {scores[0]:.4f} ({our_time:.1f} s for all baselines), "
         f"scikit-learn {scores[1]:.4f} ({their_time:.1f} s for this one)"
@@ -93,9 +95,10 @@ def _compare_baseline(paths: PipelinePaths, metric: str, rival: Any) -> None:
 
 
 def _compare_intervals(paths: PipelinePaths) -> None:
-    targets = Dataset.open(paths.ingested).targets[Split.open(paths.split).test]
-    probabilities = Decision().probabilities(open_baselines(paths.baselines)[-1].test)
-    chance, chosen = probabilities[:, 1], probabilities.argmax(axis=1)
+    dataset = Dataset.open(paths.ingested)
+    (target,), targets = dataset.targets, dataset.truths[0][Split.open(paths.split).test]
+    answers = target.answers(open_baselines(paths.baselines / "0")[-1].test, targets, Decision())
+    chance, chosen = answers.scores[:, 1], answers.chosen
     pairs = [
         (metrics.accuracy_score, chosen),
         (metrics.balanced_accuracy_score, chosen),
@@ -106,8 +109,8 @@ def _compare_intervals(paths: PipelinePaths) -> None:
     ]
 
     def ours() -> list[Any]:
-        answers, samples = Answers(targets, probabilities, chosen), Samples.bootstrap(len(targets))
-        return [interval(score_samples(name, answers, samples)) for name in CLASS_METRICS]
+        samples = Samples.bootstrap(len(targets))
+        return [interval(answers.resampled(name, samples)) for name in target.metrics]
 
     def theirs() -> np.ndarray:
         draws = np.random.default_rng(0).integers(

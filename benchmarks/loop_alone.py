@@ -6,32 +6,31 @@ import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fourfold.tasks.build import build
+from fourfold.tasks.train import prepare
 
 from fourfold.core.paths import PipelinePaths
-from fourfold.data.encoder import Encoder
-from fourfold.data.examples import Examples
+
+if TYPE_CHECKING:
+    from fourfold.training.fit import Fit
 
 _ENOUGH_SECONDS = 45
 
 
-def timed_epochs(network: Any, train: Examples, validation: Examples | None) -> dict[str, Any]:
+def timed_epochs(fit: "Fit") -> dict[str, Any]:
     """Each epoch's seconds, with its checkpoint if one is due, and the share spent on those."""
     from fourfold.training.checkpoint import Checkpoint
-    from fourfold.training.fit import Fit
     from fourfold.training.loop import train_epochs
     from fourfold.training.reuse import attached
 
     ends, saving = [time.perf_counter()], 0.0
-    fit = Fit(network, train, validation, [])
     with attached([fit]), tempfile.TemporaryDirectory() as folder:
         checkpoint = Checkpoint(Path(folder), fit, "")
         for epoch in train_epochs([fit]):
             trained = time.perf_counter()
             is_enough = epoch >= 3 and trained - ends[0] > _ENOUGH_SECONDS
-            if is_enough or epoch == network.training.epochs:
+            if is_enough or epoch == fit.network.training.epochs:
                 checkpoint.save()
             checkpoint.save_if_due()
             ends.append(time.perf_counter())
@@ -44,6 +43,4 @@ def timed_epochs(network: Any, train: Examples, validation: Examples | None) -> 
 
 if __name__ == "__main__":
     paths = PipelinePaths(Path(sys.argv[1]), sys.argv[2])
-    train, validation = (Examples.open(paths.encoded / part) for part in ("train", "validation"))
-    network = build(paths, Encoder.load(paths.encoded / "encoder.json").layout, train)
-    print(json.dumps(timed_epochs(network, train, validation)))
+    print(json.dumps(timed_epochs(prepare(paths))))

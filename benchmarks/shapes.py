@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from fourfold.data.examples import Examples, Layout
 from fourfold.params.model import ModelSettings
 from fourfold.params.train import TrainSettings
+from fourfold.targets.classes import TwoClasses
 from fourfold.training.runtime import load_tensorflow
 
 from .commands import print_row
@@ -35,23 +36,24 @@ SHAPES: dict[str, tuple[dict[str, Any], int, int]] = {
 
 
 def random_examples(kind: str, rows: int) -> tuple[Layout, Examples]:
-    random = np.random.default_rng(0)
+    random, targets = np.random.default_rng(0), [TwoClasses("y", [0, 1])]
     if kind == "rnn":
         tokens = np.minimum(random.zipf(1.2, (rows, 128)), 9_999).astype(np.int32)
         tokens[np.arange(128) >= random.integers(32, 129, (rows, 1))] = 0
-        layout, inputs = Layout("binary", 1, vocabulary=10_000), {"tokens": tokens}
+        layout, inputs = Layout(targets, arrays={"tokens": 10_000}), {"tokens": tokens}
     elif kind == "cnn":
         pixels = random.integers(256, size=(rows, 64, 64, 3), dtype=np.uint8)
-        layout, inputs = Layout("binary", 1, image=(64, 64, 3)), {"pixels": pixels}
+        layout, inputs = Layout(targets, arrays={"pixels": (64, 64, 3)}), {"pixels": pixels}
     else:
         features = random.standard_normal((rows, 30), np.float32)
-        layout, inputs = Layout("binary", 1, features=30), {"features": features}
-    return layout, Examples(inputs, random.integers(2, size=rows, dtype=np.int32))
+        layout, inputs = Layout(targets, features=30), {"features": features}
+    return layout, Examples(inputs, [random.integers(2, size=rows, dtype=np.int32)])
 
 
 def main() -> None:
     load_tensorflow()
     from fourfold.networks.network import build_network
+    from fourfold.training.fit import Fit
 
     from .plain_keras import timed_fit
 
@@ -63,10 +65,10 @@ def main() -> None:
         settings = TypeAdapter(ModelSettings).validate_python(model)
         train = TrainSettings(batch_size=batch_size, epochs=5)
         network = build_network(settings, train, layout, examples)
-        ours = timed_epochs(network, examples, None)["epochs"]
+        ours = timed_epochs(Fit(network, examples, None))["epochs"]
         network.model.compile("adam", "binary_crossentropy", metrics=["accuracy"])
         theirs = timed_fit(
-            network.model, examples.inputs, examples.targets, batch_size=batch_size, epochs=5
+            network.model, examples.inputs, examples.truths[0], batch_size=batch_size, epochs=5
         )
         fast, plain = statistics.median(ours[1:]), statistics.median(theirs[1:])
         firsts = (f"{each[0]:.1f}" for each in (ours, theirs))
