@@ -1,8 +1,11 @@
 """Which network family suits some data, for `fourfold add`."""
 
+from pathlib import Path
+
 from ..features import settle_column
 from ..features.column import Conventions
 from ..files.cells import CellError, distinct_values
+from ..files.sources import IMAGE_SUFFIXES
 from .dataset import Dataset
 from .guards import UNNAMED, blanks, is_identifier
 from .loading import Loaded
@@ -25,7 +28,7 @@ def likely_need(loaded: Loaded) -> str | None:
             return None
         filled, distinct = int((~blanks(cells)).sum()), distinct_values(cells)
         if column.type == "category" and distinct > filled / 2:
-            has_phrases |= any(" " in (value or "") for value in cells.tolist())
+            has_phrases |= any(map(_is_phrase, filter(None, cells.tolist())))
         elif (
             distinct > 1
             and not UNNAMED.fullmatch(name)
@@ -33,6 +36,10 @@ def likely_need(loaded: Loaded) -> str | None:
         ):
             return None
     return "text" if has_phrases else None
+
+
+def _is_phrase(cell: str) -> bool:
+    return " " in cell and Path(cell).suffix.lower() not in IMAGE_SUFFIXES
 
 
 def suited_family(dataset: Dataset) -> str:
