@@ -26,7 +26,6 @@ from .rows import Rows, read_rows, take_cells
 if TYPE_CHECKING:
     from ..params.encode import EncodePlan
 
-FORMAT = 2
 _BLOCK_VALUES = 1 << 16  # what stays in the CPU's cache
 _SAMPLE_ROWS = 20_000
 _CROSSED_COLUMNS = 8
@@ -117,7 +116,6 @@ class Encoder:
 
     def save(self, path: Path) -> None:
         stored = {
-            "format": FORMAT,
             "features": [{"column": asdict(f.column), "state": f.state} for f in self.features],
             "targets": [target_to_json(target) for target in self.targets],
             "form": asdict(self.form),

@@ -46,7 +46,10 @@ def read_rows(features: list[Feature], data: Any) -> Rows:
     """A DataFrame, a dict of columns, an array, records, or one record."""
     if isinstance(data, list):
         return _read_records(features, data)
-    if isinstance(data, Mapping) and not _is_columns(data):
+    if isinstance(data, str | bytes):
+        return _read_records(features, [data])
+    # An image may itself be given as a list.
+    if isinstance(data, Mapping) and (_is_one_file(features) or not _is_columns(data)):
         return _read_records(features, [data])
     import pandas as pd
 
@@ -65,8 +68,7 @@ def read_rows(features: list[Feature], data: Any) -> Rows:
             data = pd.DataFrame(_named_columns(features, data))
     if isinstance(data, pd.DataFrame):
         return _read_frame(features, data)
-    is_one = isinstance(data, str | bytes) or not isinstance(data, Iterable)
-    return _read_records(features, [data] if is_one else list(data))
+    return _read_records(features, list(data) if isinstance(data, Iterable) else [data])
 
 
 def is_row(features: list[Feature], series: Any) -> bool:
@@ -84,6 +86,10 @@ def name_in(names: Iterable[Any], feature: Feature, *, alone: bool, row: int | N
     raise CellError(feature.name, f"{problem} It has {listing(given, 12) or 'no columns'}.", row)
 
 
+def _is_one_file(features: list[Feature]) -> bool:
+    return len(features) == 1 and features[0].names_files
+
+
 def _is_columns(data: Mapping[Any, Any]) -> bool:
     return bool(data) and all(
         isinstance(cells, list | tuple | range) or getattr(cells, "ndim", 0) == 1
@@ -94,19 +100,22 @@ def _is_columns(data: Mapping[Any, Any]) -> bool:
 def _read_records(features: list[Feature], records: Sequence[Any]) -> Rows:
     if alone := len(features) == 1:
         records = [row if isinstance(row, Mapping) else {features[0].name: row} for row in records]
-    if not all(isinstance(record, Mapping) for record in records):
+    elif not all(isinstance(record, Mapping) for record in records):
         raise FourfoldError("Each row must map column names to values, as a dict does.")
-
-    def look_up(feature: Feature, record: Mapping[str, Any], row: int) -> Any:
-        cells = flatten(record)
-        return cells[name_in(cells, feature, alone=alone, row=row)]
 
     columns = {}
     for feature in features:
         name = feature.name
-        values = [r[name] if name in r else look_up(feature, r, n) for n, r in enumerate(records)]
+        values = [
+            r[name] if name in r else _look_up(feature, r, n, alone) for n, r in enumerate(records)
+        ]
         columns[name] = feature.read_values(values)
     return Rows(columns)
+
+
+def _look_up(feature: Feature, record: Mapping[str, Any], row: int, alone: bool) -> Any:
+    cells = flatten(record)
+    return cells[name_in(cells, feature, alone=alone, row=row)]
 
 
 def _read_frame(features: list[Feature], frame: Any) -> Rows:

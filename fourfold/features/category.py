@@ -29,10 +29,14 @@ class Category(Feature):
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         super().__init__(column, state)
+        self._keys: dict[
+            str | None, str | None
+        ] = {}  # of training's spellings, which most cells have
         if not state:
             return
         names, rare_share = state["names"], state["rare_share"]
-        self._index = {self.key(name): index for index, name in enumerate(names)}
+        self._keys = {name: self.key(name) for name in names}
+        self._index = {self._keys[name]: index for index, name in enumerate(names)}
         self._rare = frozenset(state["rare"])
         self._categories = [name for name in names if name is not None]
         self.id_count, self.is_embedded = len(names) + 1, len(names) > MOST_ONE_HOT
@@ -58,6 +62,8 @@ class Category(Feature):
 
     def key(self, value: Any) -> str | None:
         """What all spellings of one category share, or None for a blank."""
+        if type(value) is str and value in self._keys:
+            return self._keys[value]
         folded = fold(value)
         if folded in MISSING or folded in self.column.missing:
             return None

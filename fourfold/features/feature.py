@@ -44,6 +44,7 @@ class Parts(NamedTuple):
     names: list[str]
     values: list[Any]
     variants: Callable[[np.ndarray], Cells]
+    size: int = 1  # of a variant, where that has no small bound
 
 
 class Feature:

@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +70,13 @@ class Image(Feature):
     def read_values(self, values: Sequence[Any]) -> np.ndarray:
         pixels = np.zeros((len(values), *self._shape), np.uint8)
         for row, value in enumerate(values):
+            if _is_blank(value):
+                if self.column.required:
+                    problem = f"Column {self.name!r} is blank. Give an image, or remove the row."
+                    raise CellError(self.name, problem, row)
+                continue
             try:
-                if self.column.required or not is_blank(value):
-                    pixels[row] = self.read_one(value)
+                pixels[row] = self.read_one(value)
             except FourfoldError as error:
                 is_named = isinstance(value, str | Path | Source)
                 raise CellError(self.name, str(error), None if is_named else row) from None
@@ -97,7 +102,7 @@ class Image(Feature):
 
     def from_request(self, cell: Any) -> Any:
         """Always the content: to `read_values`, a string would be a path."""
-        if cell is None and not self.column.required:
+        if _is_blank(cell) and not self.column.required:
             return None
         if isinstance(cell, str):
             encoded = cell.partition(",")[2] if cell.startswith("data:") else cell
@@ -150,21 +155,30 @@ class Image(Feature):
     def _is_filled(self, pixels: np.ndarray) -> bool:
         return self.column.required or bool(pixels.any())
 
-    def parts(self, cell: np.ndarray, weigh: Callable[[Parts], np.ndarray]) -> Parts:
+    @cached_property
+    def _regions(self) -> tuple[list[str], list[list[float]], np.ndarray]:
+        """Their names and boxes, and each pixel's region."""
         height, width, _ = self._shape
         down, across = min(_GRID, height), min(_GRID, width)
         bands, strips = np.arange(height) * down // height, np.arange(width) * across // width
-        region = bands[:, None] * across + strips
-        background = np.array(self.state["background"], np.uint8)
         ys, xs = (
             (np.searchsorted(each, np.arange(_GRID + 1)) / len(each)).round(4).tolist()
             for each in (bands, strips)
         )
-        grid = list(np.ndindex(down, across)) if self._is_filled(cell[0]) else []
-        return Parts(
+        grid = list(np.ndindex(down, across))
+        return (
             [f"row {y + 1}/{down}, column {x + 1}/{across}" for y, x in grid],
             [[xs[x], ys[y], xs[x + 1], ys[y + 1]] for y, x in grid],
-            lambda kept: np.where(kept[:, region, None], cell[0], background),
+            np.broadcast_to((bands[:, None] * across + strips)[..., None], self._shape).copy(),
+        )
+
+    def parts(self, cell: np.ndarray, weigh: Callable[[Parts], np.ndarray]) -> Parts:
+        names, boxes, region = self._regions
+        background = np.full(self._shape, self.state["background"], np.uint8)
+        return Parts(
+            names if self._is_filled(cell[0]) else [],
+            [*map(list, boxes)],
+            lambda kept: np.where(kept.take(region, axis=1), cell[0], background),
         )
 
     def subject(self, reason: Reason, *, alone: bool) -> str:
@@ -176,9 +190,14 @@ class Image(Feature):
         return dict(zip(_MEASURES, np.array(each).reshape(-1, len(_MEASURES)).T, strict=True))
 
 
-def is_blank(value: Any) -> bool:
-    is_scalar = isinstance(value, str | float | None) or type(value).__name__ == "NAType"
-    return is_scalar and fold(value) in MISSING
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) < 100 and fold(value) in MISSING  # folding base64 would be slow
+    return (
+        value is None
+        or type(value).__name__ == "NAType"
+        or (isinstance(value, float) and math.isnan(value))
+    )
 
 
 def _as_array(value: Any) -> np.ndarray:

@@ -136,7 +136,7 @@ class Quantity(Feature):
         """The range is described and not enforced: a value outside it still gets an answer."""
         schema = super().json_schema() | {"examples": [self.typical]}
         return schema | {
-            "description": f"{schema['description']} In training, {self.in_training()}."
+            "description": f"{schema['description']} In training, from {self.in_training()}."
         }
 
     @property

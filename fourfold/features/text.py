@@ -134,7 +134,7 @@ def _cut(tokens: list[str], part_of_token: np.ndarray, names: list[str]) -> Part
         each = (itertools.compress(tokens, mask[part_of_token].tolist()) for mask in masks)
         return Coded.of([" ".join(words) for words in each])
 
-    return Parts(names, [None] * len(names), variants)
+    return Parts(names, [None] * len(names), variants, len(tokens))
 
 
 def _telling_words(texts: Coded, goals: np.ndarray) -> dict[str, float]:

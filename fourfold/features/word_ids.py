@@ -119,7 +119,7 @@ class WordIds:
     def encode(self, texts: Coded) -> dict[str, np.ndarray]:
         encoded = [self._encode_one(text) for text in texts.values]
         return {
-            name: _padded([both[place] for both in encoded])[texts.codes]
+            name: _padded([both[place] for both in encoded]).take(texts.codes, axis=0)
             for place, name in enumerate(("tokens", "ngrams"))
             if name in self.sizes
         }

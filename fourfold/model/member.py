@@ -40,6 +40,7 @@ class OnnxMember:
         content = path.read_bytes()
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         self._input_names: list[str] = [node.name for node in self._session.get_inputs()]
+        self._output_names = [self._session.get_outputs()[0].name]
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         feed = {name: inputs[name] for name in self._input_names}
@@ -58,7 +59,7 @@ class OnnxMember:
         return outputs
 
     def _run(self, feed: Inputs) -> np.ndarray:
-        return np.asarray(self._session.run(None, feed)[0])
+        return np.asarray(self._session.run(self._output_names, feed)[0])
 
 
 def _batches(feed: Inputs, count: int) -> list[np.ndarray]:

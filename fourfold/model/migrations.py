@@ -41,7 +41,7 @@ def migrated_encoder(manifest: Manifest) -> Encoder:
     else:
         states = [_column_state(column["name"], state) for column in columns]
     target = {"name": schema["target"], "task": schema["task"], "classes": schema["classes"]}
-    return (_JoinedTexts if schema["kind"] == "text" else Encoder).from_json(
+    return (_JoinedTexts if schema["kind"] == "text" and columns[1:] else Encoder).from_json(
         {
             "features": [{"column": c, "state": s} for c, s in zip(columns, states, strict=True)],
             "targets": [target | {"mean": stored["target_mean"], "scale": stored["target_scale"]}],

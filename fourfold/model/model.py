@@ -1,5 +1,6 @@
 """The one way to predict: for `evaluate`, the gate, the command, the server and the page."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,7 +65,7 @@ class Model:
         is_indexed = isinstance(data, pd.DataFrame) or (
             isinstance(data, pd.Series) and not is_row(self.features, data)
         )
-        index = data.index.view() if is_indexed else pd.RangeIndex(len(rows))
+        index = data.index.view() if is_indexed else pd.RangeIndex.from_range(range(len(rows)))
         header = pd.Index(list(answer.columns)) if explain else self._header.view()
         # The usual constructor inspects every column, which takes as long as predicting a row.
         blocks: Any = [
@@ -82,7 +83,7 @@ class Model:
         """`predict`, for rows that the encoder has read and without the cost of a DataFrame."""
         scores, columns = self.scores(rows), {}
         for head, each in zip(self.heads, scores, strict=True):
-            if not np.isfinite(each).all():
+            if np.count_nonzero(np.isfinite(each)) < each.size:  # quicker than `all`
                 problem = "A value is so far from those in training that the network has no answer."
                 row = int(np.argwhere(~np.isfinite(each))[0, 0])
                 raise NoAnswer("", f"{problem} Correct it, or leave it blank.", row)
@@ -101,8 +102,8 @@ class Model:
     def outputs(self, rows: Rows) -> list[np.ndarray]:
         """For each target, the members' blend before any decision, in the target's units."""
         count, size = len(rows), self.encoder.chunk_rows
-        if count <= size:
-            return self._by_target([rows])
+        if 0 < count <= size:
+            return self._decoded(self._blend(rows))
         return self._by_target(map(rows.take, np.split(np.arange(count), range(size, count, size))))
 
     def outputs_in(self, dataset: Dataset, rows: np.ndarray) -> list[np.ndarray]:
@@ -116,16 +117,19 @@ class Model:
         found = {ours: theirs[name_in(theirs, ours, alone=alone)] for ours in self.features}
         return Rows({a.name: a.read(b.unread(rows[b.name])) for a, b in found.items()})
 
-    def _by_target(self, chunks: Any) -> list[np.ndarray]:
-        layout, parts = self.encoder.layout, []
-        for chunk in chunks:
-            if len(chunk):
-                inputs = self.encoder.transform(chunk)
-                parts.append(sum(weight * member(inputs) for member, weight in self.members))
-        whole = parts[0] if len(parts) == 1 else np.vstack([np.empty((0, layout.outputs)), *parts])
-        return [
-            t.decode(whole[:, span]) for t, span in zip(self.targets, layout.spans, strict=True)
-        ]
+    def _blend(self, rows: Rows) -> np.ndarray:
+        inputs = self.encoder.transform(rows)
+        if len(self.members) == 1:
+            return self.members[0][0](inputs)
+        return np.sum([weight * member(inputs) for member, weight in self.members], axis=0)
+
+    def _by_target(self, chunks: Iterable[Rows]) -> list[np.ndarray]:
+        parts = [self._blend(chunk) for chunk in chunks if len(chunk)]
+        return self._decoded(np.vstack(parts or [np.empty((0, self.encoder.layout.outputs))]))
+
+    def _decoded(self, outputs: np.ndarray) -> list[np.ndarray]:
+        pairs = zip(self.targets, self.encoder.layout.spans, strict=True)
+        return [target.decode(outputs[:, span]) for target, span in pairs]
 
 
 class Bundle(Model):

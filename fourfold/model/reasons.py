@@ -62,21 +62,22 @@ def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) 
     plan = plan_for(len(features))
     step, count = max(1, _BLOCK_CELLS // plan.kept.size), len(plan.kept)
     stand_ins = [feature.read_values([feature.typical]) for feature in features]
-    for block in np.split(np.arange(len(rows)), range(step, len(rows), step)):
+    for start in range(0, len(rows), step):
+        block = np.arange(start, min(start + step, len(rows)))
         cells = [take_cells(rows[feature.name], block) for feature in features]
         pools = [*map(_with_last, cells, stand_ins)]
         scores, total = [], len(block) * count
         # One row of a very wide table has more variants than can be held.
-        for piece in np.split(np.arange(total), range(at_once, total, at_once)) if total else ():
+        for piece in np.split(np.arange(total), range(at_once, total, at_once)):
             picks = np.where(plan.kept[piece % count].T, piece // count, len(block))
             changed = {f.name: pool[p] for f, pool, p in zip(features, pools, picks, strict=True)}
             scores.append(score(block[piece // count], changed))
         values = [feature.values(each) for feature, each in zip(features, cells, strict=True)]
-        for place, own in enumerate(np.split(np.vstack(scores), len(block)) if total else ()):
+        for place, own in enumerate(np.vstack(scores).reshape(len(block), count, -1)):
             for target, part, effect in _strongest(plan, own):
                 name, value = features[part].name, values[part][place]
                 yield (
-                    block[place],
+                    start + place,
                     target,
                     Reason(column=name, name=name, value=value, effect=effect),
                 )
@@ -84,8 +85,14 @@ def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) 
 
 def _by_part(feature: Feature, rows: Rows, score: Score) -> Found:
     def scores(row: int, parts: Parts, plan: Plan) -> np.ndarray:
-        changed = {feature.name: parts.variants(plan.kept)}
-        return score(np.full(len(plan.kept), row), changed)
+        step = max(1, _BLOCK_CELLS // parts.size)  # a long text's variants can't all be held
+        blocks = (plan.kept[start : start + step] for start in range(0, len(plan.kept), step))
+        return np.vstack(
+            [
+                score(np.full(len(kept), row), {feature.name: parts.variants(kept)})
+                for kept in blocks
+            ]
+        )
 
     def weigh(row: int, parts: Parts) -> np.ndarray:
         plan = leave_one_out(len(parts.names))
@@ -114,7 +121,8 @@ def _with_last(cells: Any, last: Any) -> Cells:
 def _strongest(plan: Plan, scores: np.ndarray) -> Iterator[tuple[int, int, float]]:
     """Each target's leading parts, with their effects."""
     for target, own in enumerate(scores.T):
-        effects = np.nan_to_num(plan.effects(own), posinf=0, neginf=0)
+        effects = plan.effects(own)
+        effects[~np.isfinite(effects)] = 0
         noise = _NOISE * min(float(np.abs(own).max()), max(1.0, float(np.ptp(own))))
         for part in np.argsort(-np.abs(effects), kind="stable")[:_MOST_REASONS].tolist():
             if abs(effects[part]) > noise:

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from ..core.errors import FourfoldError
 from ..data.rows import name_in
 from ..features.feature import Feature
-from ..files.cells import CellError, flatten
+from ..files.cells import flatten
 from . import limits
 from .refusal import Refusal
 
@@ -97,19 +97,28 @@ def read_json_question(body: bytes, features: list[Feature]) -> Question:
     rows = _rows_of(_parse(body))
     for feature in [feature for feature in features if feature.names_files]:
         for number, row in enumerate(rows):
-            try:
-                cells = flatten(row)
-                name = name_in(cells, feature, alone=len(features) == 1, row=number)
-                row.pop(name, None)
-                row[feature.name] = feature.from_request(cells[name])
-            except FourfoldError as error:
-                start = (
-                    "" if isinstance(error, CellError) else f"{feature.name!r} in rows[{number}] "
-                )
-                raise Refusal(422, f"{start}{error}", field=feature.name, row=number) from None
+            row[feature.name] = _file_in(row, number, feature, alone=len(features) == 1)
     if len(body) > limits.CELL_CHARACTERS:
         _check_cell_lengths(rows)
     return Question(rows)
+
+
+def _file_in(row: dict[str, Any], number: int, feature: Feature, *, alone: bool) -> Any:
+    # The first alias wins, so that the column's own name may hold the file's name beside it.
+    name = feature.aliases[0] if alone and feature.aliases[0] in row else feature.name
+    try:
+        cells = row if name in row else flatten(row)
+        found = name if name in cells else name_in(cells, feature, alone=alone, row=number)
+        cell = cells[found]
+    except FourfoldError as error:
+        raise Refusal(422, str(error), field=name, row=number) from None
+    row.pop(found, None)
+    try:
+        return feature.from_request(cell)
+    except FourfoldError as error:
+        other = " Or upload the files to /predict/images." * alone
+        problem = f"{name!r} in rows[{number}] {error}{other}"
+        raise Refusal(422, problem, field=name, row=number) from None
 
 
 def _parse(body: bytes) -> Any:
