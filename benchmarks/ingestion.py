@@ -17,7 +17,7 @@ from fourfold.data.encoder import Encoder
 from fourfold.data.ingestion import ingest
 from fourfold.data.splitting import split_rows
 from fourfold.params.data import DataSettings
-from fourfold.params.encode import EncodeSettings
+from fourfold.params.encode import EncodePlan
 from fourfold.params.split import SplitSettings
 
 from .caps import run_capped
@@ -51,12 +51,12 @@ def made_table(rows: int) -> pd.DataFrame:
     )
 
 
-def with_fourfold(data: DataSettings, kind: str, folder: Path) -> None:
+def with_fourfold(data: DataSettings, needs: str | None, folder: Path) -> None:
     """All that the three stages compute and write."""
-    dataset = ingest(folder, data, kind, {}, folder / "ingested")
+    dataset = ingest(folder, data, needs, {}, folder / "ingested")
     split = split_rows(dataset, SplitSettings())
     split.save(folder / "split")
-    encoder = Encoder.fit(dataset, split.train, EncodeSettings(ngrams=True))
+    encoder = Encoder.fit(dataset, split.train, EncodePlan(ngrams=True, sequences=needs == "text"))
     encoder.save(folder / "encoder.json")
     for part in ("train", "validation"):
         encoder.examples(dataset, getattr(split, part), folder / part)
@@ -115,7 +115,7 @@ def table(folder: Path) -> None:
     print(f"A CSV of {ROWS:,} rows, {path.stat().st_size / 1e6:.0f} MB")
     data = DataSettings(path=str(path), target="left")
     jobs = {
-        "Fourfold": lambda: with_fourfold(data, "table", folder),
+        "Fourfold": lambda: with_fourfold(data, None, folder),
         "read_csv, ColumnTransformer": lambda: table_with_scikit_learn(path, split=False),
         "read_csv, train_test_split, ColumnTransformer": lambda: table_with_scikit_learn(
             path, split=True

@@ -19,6 +19,8 @@ import openpyxl
 import psutil
 from PIL import Image
 
+from fourfold.features.feature import Feature
+from fourfold.features.image import Image as ImageFeature
 from fourfold.files import limits
 from fourfold.params import document
 from fourfold.serving import limits as requests
@@ -137,10 +139,10 @@ def bodies() -> dict[str, tuple[str, str, Any]]:
     many_large = [image(requests.IMAGE_PIXELS // 2)] * 15
     return {
         "a request's body": ("text", plain, [{"review": "a" * 50_000}] * 680),
-        "its rows": ("table", plain, [row] * (requests.ROWS["table"] + 1)),
+        "its rows": ("table", plain, [row] * (Feature.request_rows + 1)),
         "its rows with reasons": ("text", reasons, [review] * 17),
         "its cells": ("text", plain, [{"review": "a" * (requests.CELL_CHARACTERS + 1)}]),
-        "its images": ("image", plain, [image(64)] * (requests.ROWS["image"] + 1)),
+        "its images": ("image", plain, [image(64)] * (ImageFeature.request_rows + 1)),
         "an image's pixels": ("image", plain, [image(requests.IMAGE_PIXELS)]),
         "all its pixels": ("image", plain, many_large),
     }

@@ -64,8 +64,9 @@ def in_python(name: str, churn: pd.DataFrame, columns: Any) -> None:
         }
     elif kind == "text":
         texts = pd.read_csv(RAW / "reviews.csv")["review"].tolist()
-        length = predictor.encoder.encode_records([" ".join(texts[:50])])[0]["tokens"].shape[1]
-        prepare = rival.prepare_text(texts, model, predictor.encoder.layout, length)
+        encoder = predictor.encoder
+        length = encoder.transform(encoder.read(" ".join(texts[:50])))["tokens"].shape[1]
+        prepare = rival.prepare_text(texts, model, encoder.layout.arrays, length)
         cases = {"": texts[:INPUTS]}
     else:
         prepare = rival.prepare_image

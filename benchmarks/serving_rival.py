@@ -42,12 +42,12 @@ def prepare_rows(columns: Any) -> Prepare:
     return lambda rows: {"features": columns.transform(pd.DataFrame(rows)).astype(np.float32)}
 
 
-def prepare_text(texts: list[str], model: Any, layout: Any, length: int) -> Prepare:
+def prepare_text(texts: list[str], model: Any, sizes: dict[str, int], length: int) -> Prepare:
     from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
-    counter = CountVectorizer(max_features=layout.vocabulary - 2).fit(texts)
+    counter = CountVectorizer(max_features=sizes["tokens"] - 2).fit(texts)
     words, ids = counter.build_analyzer(), counter.vocabulary_
-    hasher = HashingVectorizer(n_features=layout.ngram_ids or 1, ngram_range=(1, 2))
+    hasher = HashingVectorizer(n_features=sizes.get("ngrams", 1), ngram_range=(1, 2))
 
     def prepare(text: str) -> dict[str, np.ndarray]:
         # One width for all, as `pad_sequences` gives, so that Keras traces the network once.

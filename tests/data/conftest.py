@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,23 +11,33 @@ import pytest
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
 from fourfold.data.ingestion import ingest
-from fourfold.files.tables import read_table_chunks
+from fourfold.model.pieces import read_pieces
 from fourfold.params.data import DataSettings
-from fourfold.params.encode import EncodeSettings
+from fourfold.params.encode import EncodePlan, EncodeSettings
 
 
 @dataclass
 class Learnt:
     dataset: Dataset
     encoder: Encoder
+    encoder_file: Path
 
     @property
-    def raw(self):
-        return self.dataset.raw(np.arange(len(self.dataset)))
+    def rows(self):
+        return self.dataset.read()
+
+    @property
+    def table(self):
+        return self.plain(self.rows)
+
+    @property
+    def pixels(self):
+        [pixels] = self.rows.columns.values()
+        return pixels
 
     @property
     def labels(self):
-        return [self.dataset.schema.classes[index] for index in self.dataset.targets]
+        return [self.dataset.targets[0].classes[index] for index in self.dataset.truths[0]]
 
     @property
     def decisions(self):
@@ -35,9 +46,16 @@ class Learnt:
     def encode(self, data):
         return self.encoder.transform(self.encoder.read(data))
 
+    def plain(self, rows):
+        return pd.DataFrame({f.name: f.values(rows[f.name]) for f in self.encoder.features})
+
     def read_file(self, path):
-        chunks = read_table_chunks(path, self.encoder.schema)
-        return pd.concat([self.encoder.read(chunk) for chunk in chunks], ignore_index=True)
+        pieces = [self.encoder.read(piece.data) for piece in read_pieces(path, self.encoder)]
+        return pd.concat(map(self.plain, pieces), ignore_index=True)
+
+    def read_file_rows(self, path):
+        [piece] = read_pieces(path, self.encoder)
+        return self.encoder.read(piece.data)
 
 
 class Bench:
@@ -61,18 +79,24 @@ class Bench:
         csv.writer(text, **{"lineterminator": "\n"} | options).writerows(rows)
         return text.getvalue()
 
-    def ingest(self, source, kind="table", split=None, **settings):
+    def ingest(self, source, needs=None, split=None, **settings):
         path = self.write(source) if isinstance(source, str | bytes | dict) else source
         data = DataSettings(path=str(path), **{"target": "y"} | settings)
         output = self.folder / f"ingested{next(self._numbers)}"
-        return ingest(self.folder, data, kind, split or {}, output)
+        return ingest(self.folder, data, needs, split or {}, output)
 
-    def learn(self, source, kind="table", encode=None, **settings):
-        dataset = self.ingest(source, kind, **settings)
-        encoder = Encoder.fit(dataset, np.arange(len(dataset)), EncodeSettings(**encode or {}))
-        path = dataset.folder / "encoder.json"
+    def learn(self, source, needs=None, encode=None, **settings):
+        dataset, encode = self.ingest(source, needs, **settings), EncodeSettings(**encode or {})
+        plan = EncodePlan(
+            settings=encode,
+            crosses=bool(encode.crosses),
+            ngrams=bool(encode.ngrams),
+            sequences=needs == "text",
+        )
+        encoder = Encoder.fit(dataset, np.arange(len(dataset)), plan)
+        path = self.folder / f"encoder{next(self._numbers)}.json"
         encoder.save(path)
-        return Learnt(dataset, Encoder.load(path))
+        return Learnt(dataset, Encoder.load(path), path)
 
     def with_cells(self, cells, name="x", **settings):
         """A table with these cells in a column, beside another input and a target."""

@@ -52,7 +52,12 @@ def test_a_file_from_elsewhere_goes_under_dvc_and_not_git(bench, root, capsys):
     assert (root / pipeline.data.path).read_bytes() == source.read_bytes()
     assert [f for f in files_for_git(root) if "customers" in f] == [f"{pipeline.data.path}.dvc"]
     by_hand = bench.ingest(source, target="Left")
-    assert ingest(root, pipeline.data, "table", {}, root / "out").schema == by_hand.schema
+    added = ingest(root, pipeline.data, None, {}, root / "out")
+    assert (added.columns, added.targets, added.form) == (
+        by_hand.columns,
+        by_hand.targets,
+        by_hand.form,
+    )
 
     other = bench.write(TABLE | {"size": RANDOM.random(40)}, source.name)
     assert add("second", other, "--target", "Left", "--model", "wide_deep") == 0
@@ -81,7 +86,7 @@ def test_a_table_of_images_brings_them_along(bench, root, tmp_path):
     pipeline = load_params(root).pipelines["pics"]
     assert (pipeline.model.kind, pipeline.data.path) == ("cnn", "data/raw/pics")
     dataset = ingest(root, pipeline.data, "image", {}, root / "out")
-    assert dataset.raw(np.arange(20))[:, 0, 0, 0].tolist() == list(range(20))
+    assert dataset.read()["file"][:, 0, 0, 0].tolist() == list(range(20))
 
 
 def test_a_table_named_without_its_images_leads_to_a_versioned_folder(bench, root, capsys):

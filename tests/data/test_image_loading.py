@@ -86,21 +86,23 @@ def test_litter_is_ignored_and_unreadable_files_are_named(bench, tmp_path):
     (tmp_path / "dog" / "empty.jpg").write_bytes(b"")
     learnt = bench.learn(tmp_path, "image", target=None)
     assert learnt.labels == ["cat"] * 8 + ["dog"] * 6
-    assert learnt.dataset.schema.image == (12, 10, 3)
+    assert learnt.dataset.columns[0].shape == [12, 10, 3]
     said = " ".join(summary(learnt.dataset.profile))
     assert all(part in said for part in ("dog/cut.jpg", "dog/empty.jpg", "2 row(s): unreadable"))
-    paths = [tmp_path / name for name in learnt.dataset.source_rows]
-    for data in (paths, [path.read_bytes() for path in paths], map(str, paths), learnt.raw):
-        np.testing.assert_array_equal(learnt.encoder.read(data), learnt.raw)
-    np.testing.assert_array_equal(learnt.encoder.read(learnt.raw[0] / 255), learnt.raw[:1])
+    paths = [tmp_path / name for name in learnt.dataset.places.brief()]
+    for data in (paths, [path.read_bytes() for path in paths], map(str, paths), learnt.pixels):
+        np.testing.assert_array_equal(learnt.encoder.read(data)["image"], learnt.pixels)
+    np.testing.assert_array_equal(
+        learnt.encoder.read(learnt.pixels[0] / 255)["image"], learnt.pixels[:1]
+    )
     with pytest.raises(FourfoldError, match=r"cut\.jpg is a damaged image"):
         learnt.encoder.read(tmp_path / "dog" / "cut.jpg")
 
 
 def test_photos_shrink_and_keep_their_shape(bench, tmp_path):
     fill(tmp_path, size=(300, 400), count=2)
-    assert bench.ingest(tmp_path, "image", target=None).schema.image == (56, 72, 3)
-    assert bench.ingest(tmp_path, "image", image_size=20).schema.image == (20, 20, 3)
+    assert bench.ingest(tmp_path, "image", target=None).columns[0].shape == [56, 72, 3]
+    assert bench.ingest(tmp_path, "image", image_size=20).columns[0].shape == [20, 20, 3]
 
 
 def test_train_and_test_folders_in_an_archive(bench, tmp_path):
@@ -108,7 +110,7 @@ def test_train_and_test_folders_in_an_archive(bench, tmp_path):
     fill(tmp_path / "all" / "set" / "Test", ["car", "train"], count=2)
     archive = shutil.make_archive(tmp_path / "images", "zip", tmp_path / "all")
     dataset = bench.ingest(tmp_path / archive, "image", target=None)
-    assert dataset.schema.classes == ["car", "train"]
+    assert dataset.targets[0].classes == ["car", "train"]
     assert dataset.given.tolist() == [2] * 4 + [0] * 12
 
 
@@ -119,13 +121,13 @@ def test_train_and_test_are_not_taken_for_classes(bench, tmp_path):
 
 @pytest.mark.parametrize("pattern", ["pics/{0}/{0}{1}.png", "pics\\{0}\\{0}{1}.png", "{0}{1}"])
 def test_a_table_of_paths_and_amounts(bench, tmp_path, pattern):
-    expected = bench.learn(fill(tmp_path / "pics"), "image").raw
+    expected = bench.learn(fill(tmp_path / "pics"), "image").pixels
     cells = [pattern.format(label, index) for label in ("cat", "dog") for index in range(6)]
     rows = [["file", "y"], *([cell, index / 3] for index, cell in enumerate(cells))]
     (tmp_path / "labels.csv").write_text(bench.csv(rows))
     learnt = bench.learn(tmp_path, "image")
-    assert learnt.dataset.schema.task == "regression"
-    np.testing.assert_array_equal(learnt.raw, expected)
+    assert learnt.dataset.targets[0].task == "regression"
+    np.testing.assert_array_equal(learnt.pixels, expected)
 
 
 @pytest.mark.parametrize(
@@ -183,9 +185,11 @@ LABELS = np.arange(20) % 2
 def test_npz_layouts(bench, tmp_path, arrays):
     np.savez_compressed(tmp_path / "set.npz", **arrays)
     learnt = bench.learn(tmp_path / "set.npz", "image")
-    np.testing.assert_array_equal(learnt.raw, PIXELS)
+    np.testing.assert_array_equal(learnt.pixels, PIXELS)
     assert learnt.labels == LABELS.tolist()
-    np.testing.assert_array_equal(learnt.encoder.read(next(iter(arrays.values()))[:4]), PIXELS[:4])
+    np.testing.assert_array_equal(
+        learnt.encoder.read(next(iter(arrays.values()))[:4])["image"], PIXELS[:4]
+    )
     assert (learnt.dataset.given is not None) == ("x_test" in arrays)
 
 
@@ -193,7 +197,7 @@ def test_an_npz_of_vectors_is_a_table(bench, tmp_path):
     vectors = np.random.default_rng(0).random((20, 3))
     np.savez(tmp_path / "set.npz", x=vectors, y=LABELS)
     learnt = bench.learn(tmp_path / "set.npz")
-    np.testing.assert_array_equal(learnt.encoder.read(vectors), learnt.raw)
+    np.testing.assert_array_equal(learnt.plain(learnt.encoder.read(vectors)), learnt.table)
 
 
 @pytest.mark.parametrize(

@@ -5,20 +5,23 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from fourfold.data.schema import Schema
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fourfold.core.errors import FourfoldError
+from fourfold.data.encoder import Encoder
 from fourfold.features.column import Column
+from fourfold.features.text import Text
 from fourfold.files import limits
 from fourfold.files.dates import read_date
 from fourfold.files.numbers import read_number
-from fourfold.files.tables import delimited, read_table_chunks, whole
+from fourfold.files.places import FileForm
+from fourfold.files.tables import delimited, whole
+from fourfold.model.pieces import read_pieces
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 NAMES = ["key", "first", "second"]
-SCHEMA = Schema("table", "binary", "y", [Column(name, "text") for name in NAMES], [0, 1])
+ENCODER = Encoder([Text(Column(name, "text")) for name in NAMES], [], FileForm(), [])
 cells = st.text('ab1 ,;\t|"\né日', max_size=6)
 tables = st.lists(st.tuples(cells, cells), min_size=1, max_size=25).map(
     lambda rows: [[f"row{index}", *row] for index, row in enumerate(rows)]
@@ -30,7 +33,7 @@ def small_blocks(size):
 
 
 def read_back(path):
-    return list(read_table_chunks(path, SCHEMA))
+    return [piece.shown for piece in read_pieces(path, ENCODER)]
 
 
 @quick
@@ -71,7 +74,11 @@ def test_block_sizes_change_no_value(bench, odd, size):
     whole = bench.ingest(table, keep=["x"])
     with small_blocks(size):
         pieces = bench.ingest(table, keep=["x"])
-    assert pieces.schema == whole.schema
+    assert (pieces.columns, pieces.targets, pieces.form) == (
+        whole.columns,
+        whole.targets,
+        whole.form,
+    )
     assert pieces.row_hashes.tolist() == whole.row_hashes.tolist()
 
 

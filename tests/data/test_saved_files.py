@@ -131,15 +131,15 @@ SAVED = {
 }
 
 
-def assert_is_the_table(raw):
+def assert_is_the_table(table):
     ages, incomes, cities, members, days, _ = zip(*ROWS, strict=True)
-    raw = raw.rename(columns=str.lower)
-    assert list(raw) == HEADER[:-1]
-    assert raw["age"].tolist() == list(ages)
-    np.testing.assert_allclose(raw["income"], np.array(incomes, float))
-    assert raw["city"].tolist() == list(cities)
-    assert [cell.lower() in ("true", "yes") for cell in raw["member"]] == list(members)
-    assert raw["joined"].tolist() == list(map(pd.Timestamp, days))
+    table = table.rename(columns=str.lower)
+    assert list(table) == HEADER[:-1]
+    assert table["age"].tolist() == list(ages)
+    np.testing.assert_allclose(table["income"], np.array(incomes, float))
+    assert table["city"].tolist() == list(cities)
+    assert [cell.lower() in ("true", "yes") for cell in table["member"]] == list(members)
+    assert table["joined"].tolist() == list(map(str, days))
 
 
 @pytest.fixture(scope="module")
@@ -151,12 +151,11 @@ def clean(bench):
 def test_training_and_prediction_read_the_same_table(bench, clean, name):
     path = bench.write(SAVED[name], name)
     learnt = bench.learn(path)
-    assert_is_the_table(learnt.raw)
+    assert_is_the_table(learnt.table)
     assert learnt.labels == [row[-1] for row in ROWS]
-    predicted = clean.read_file(path)
-    assert_is_the_table(predicted)
-    features = clean.encoder.transform(predicted)["features"]
-    np.testing.assert_allclose(features, clean.encoder.transform(clean.raw)["features"], atol=1e-6)
+    assert_is_the_table(predicted := clean.read_file(path))
+    expected = clean.encoder.transform(clean.rows)["features"]
+    np.testing.assert_allclose(clean.encode(predicted)["features"], expected, atol=1e-6)
 
 
 def test_parquet_keeps_its_types_in_a_folder_with_pattern_marks(bench, clean):
@@ -164,7 +163,7 @@ def test_parquet_keeps_its_types_in_a_folder_with_pattern_marks(bench, clean):
     frame = pd.DataFrame(ROWS, columns=HEADER)
     with duckdb.connect() as database:
         database.from_df(frame).write_parquet(str(path))
-    assert_is_the_table(bench.learn(path).raw)
+    assert_is_the_table(bench.learn(path).table)
     assert_is_the_table(clean.read_file(path))
 
 
@@ -182,7 +181,7 @@ def test_parquet_keeps_its_types_in_a_folder_with_pattern_marks(bench, clean):
 def test_legacy_character_sets(bench, encoding, words):
     rows = [["x", "y"], *([words[i % 3], i % 2] for i in range(30))]
     learnt = bench.learn(bench.csv(rows).encode(encoding))
-    assert learnt.raw["x"].tolist()[:3] == words
+    assert learnt.table["x"].tolist()[:3] == words
     one_row = bench.write(bench.csv([["x"], [words[0]]]).encode(encoding))
     assert learnt.read_file(one_row)["x"].tolist() == words[:1]
 
@@ -199,19 +198,19 @@ def test_legacy_character_sets(bench, encoding, words):
 )
 def test_character_sets_that_look_alike_are_told_apart(bench, encoding, words):
     content = "x,y\n" + "".join(f"{word},{row % 2}\n" for row, word in enumerate(words * 4))
-    assert bench.learn(content.encode(encoding)).raw["x"].tolist()[:3] == words
+    assert bench.learn(content.encode(encoding)).table["x"].tolist()[:3] == words
 
 
 def test_a_stated_character_set_is_remembered(bench):
     content = ("x,y\n" + "Łódź,0\nGdańsk,1\nŁódź,1\n" * 3).encode("iso8859-2")
     assert "set data.encoding" in bench.ingest(content).profile["notes"][0]
     learnt = bench.learn(content, encoding="latin2")
-    assert learnt.raw["x"][0] == learnt.read_file(bench.write(content))["x"][0] == "Łódź"
+    assert learnt.table["x"][0] == learnt.read_file(bench.write(content))["x"][0] == "Łódź"
 
 
 def test_an_accent_far_into_the_file_decides_the_character_set(bench):
     content = "x,y\n" + "plain,0\nsimple,1\nplain,1\n" * 20_000 + "café,0\n"
-    assert bench.learn(content.encode("cp1252")).raw["x"].iloc[-1] == "café"
+    assert bench.learn(content.encode("cp1252")).table["x"].iloc[-1] == "café"
 
 
 TEXTS = ['"Hi" she said, "bye', "no, thanks", ":)", 'a 12" pizza', "fine", '"unclosed, and on'] * 3
@@ -221,14 +220,14 @@ def test_tab_separated_texts_with_bare_quotes_and_no_header(bench):
     content = "".join(f"{'ab'[i % 2]}\t{text} {i}\n" for i, text in enumerate(TEXTS))
     expected = [f"{text} {i}" for i, text in enumerate(TEXTS)]
     learnt = bench.learn(content, "text", column_names=["y", "sms"])
-    assert learnt.raw["sms"].tolist() == expected
+    assert learnt.table["sms"].tolist() == expected
     for again in (content, "\n".join(expected), "sms\ty\n" + "\ta\n".join([*expected, ""])):
         assert learnt.read_file(bench.write(again))["sms"].tolist() == expected
 
 
 def test_a_file_with_no_header_keeps_its_first_row(bench):
     content = "".join(LINES[1:])
-    assert bench.learn(content, target="column6").raw["column1"].tolist() == [r[0] for r in ROWS]
+    assert bench.learn(content, target="column6").table["column1"].tolist() == [r[0] for r in ROWS]
     with pytest.raises(FourfoldError, match=r"no header.*data\.column_names"):
         bench.ingest(content, target="yes")
 
@@ -245,14 +244,14 @@ def test_columns_named_by_years_are_a_header(bench):
 def test_backslashes_may_escape_quotes(bench):
     rows = [["x", "y"], *([f'say "{"abc"[i % 3]}", twice', i % 2] for i in range(12))]
     content = bench.csv(rows, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
-    assert bench.learn(content).raw["x"][0] == 'say "a", twice'
+    assert bench.learn(content).table["x"][0] == 'say "a", twice'
 
 
 def test_files_named_train_and_test_give_the_split(bench):
     files = {"train.csv": "".join(LINES[:21]), "test.csv": "".join([LINES[0], *LINES[21:]])}
     dataset = bench.ingest(bench.write(zipped(files), "data.zip"))
     assert dataset.given.tolist() == [2] * 10 + [0] * 20
-    assert dataset.source_rows[0] == "test.csv:2"
+    assert dataset.places.brief()[0] == "test.csv:2"
 
 
 def with_line(number, line):
@@ -296,7 +295,7 @@ def test_a_damaged_file_is_refused_with_its_line(bench, name):
 )
 def test_prediction_says_that_it_skipped_an_empty_row(bench, clean, monkeypatch, name, content):
     said = []
-    monkeypatch.setattr("fourfold.data.tables.say", said.append)
+    monkeypatch.setattr("fourfold.model.pieces.say", said.append)
     assert len(clean.read_file(bench.write(content, name))) == len(ROWS) - 1
     assert said == [f"{name}: skipped 1 row(s) in which every cell is empty."]
 

@@ -28,7 +28,7 @@ def parts(split):
 
 
 def contents(dataset, split):
-    return [dataset.raw(rows)["x"].tolist() for rows in parts(split)]
+    return [dataset.take(rows)["x"].tolist() for rows in parts(split)]
 
 
 @quick
@@ -37,8 +37,10 @@ def test_every_class_is_shared_out(bench, sizes, seed):
     dataset = bench.ingest(table(sizes))
     split = split_rows(dataset, SplitSettings(seed=seed))
     assert sorted(np.concatenate(parts(split))) == list(range(sum(sizes)))
-    for index, size in enumerate(np.bincount(dataset.targets)):
-        train, validation, test = ((dataset.targets[rows] == index).sum() for rows in parts(split))
+    for index, size in enumerate(np.bincount(dataset.truths[0])):
+        train, validation, test = (
+            (dataset.truths[0][rows] == index).sum() for rows in parts(split)
+        )
         assert (train > 0, test > 0, validation > 0) == (True, size > 1, size > 2)
         assert abs(test - 0.2 * size) <= 1
 
@@ -77,7 +79,7 @@ def test_rows_that_repeat_by_nature_are_split_singly(bench):
     dataset = bench.ingest({"a": a, "b": b, "y": y})
     split = split_rows(dataset, USUAL)
     assert len(split.test) == pytest.approx(200, abs=1)
-    assert len(dataset.raw(split.test).drop_duplicates()) == 4
+    assert len(set(zip(*dataset.take(split.test).columns.values(), strict=True))) == 4
 
 
 @quick
@@ -86,7 +88,7 @@ def test_groups_stay_whole_in_splits_and_folds(bench, sizes, folds):
     groups = np.repeat(np.arange(len(sizes)), sizes)
     columns = table([len(groups)]) | {"y": np.arange(len(groups)) % 2, "patient": groups}
     dataset = bench.ingest(columns, split={"group": "patient"})
-    assert [column.name for column in dataset.schema.columns] == ["x", "z"]
+    assert [column.name for column in dataset.columns] == ["x", "z"]
     split = split_rows(dataset, USUAL)
     assert sum(len(set(groups[rows])) for rows in parts(split)) == len(sizes)
     pairs = fold_rows(dataset, split.train, USUAL, folds=folds, seed=0)
@@ -117,7 +119,7 @@ def test_time_tests_on_the_latest_and_folds_look_forward(bench, days):
 def test_folds_are_stratified(bench):
     dataset = bench.ingest(table([90, 9]))
     for _, held in fold_rows(dataset, np.arange(99), USUAL, folds=3, seed=0):
-        assert np.bincount(dataset.targets[held]).tolist() == [30, 3]
+        assert np.bincount(dataset.truths[0][held]).tolist() == [30, 3]
 
 
 def test_a_given_split_is_obeyed_and_its_validation_comes_from_training(bench):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fourfold.core.errors import FourfoldError
 from fourfold.data.encoder import Encoder
 from fourfold.features.scaling import Scale, Scaler
-from fourfold.params.encode import EncodeSettings
+from fourfold.params.encode import EncodePlan
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 RANDOM = np.random.default_rng(0)
@@ -50,7 +50,8 @@ def test_features_are_standardised_and_targets_come_back(learnt):
     examples = learnt.encoder.examples(learnt.dataset, np.arange(COUNT))
     np.testing.assert_allclose(examples.inputs["features"].mean(axis=0), 0, atol=1e-4)
     np.testing.assert_allclose(examples.inputs["features"].std(axis=0), 1, atol=1e-4)
-    np.testing.assert_allclose(learnt.encoder.decode_values(examples.targets), TABLE["y"], 1e-6)
+    decoded = learnt.encoder.targets[0].decode(examples.truths[0].reshape(-1, 1))
+    np.testing.assert_allclose(decoded.ravel(), TABLE["y"], 1e-6)
     layout = learnt.encoder.layout
     assert (layout.categories, layout.category_ids, layout.crosses) == (1, 101, 3)
     assert len(np.unique(examples.inputs["crosses"])) == 4 * 3 + 4 * 2 + 3 * 2
@@ -58,15 +59,17 @@ def test_features_are_standardised_and_targets_come_back(learnt):
 
 def test_chunks_on_disk_equal_the_rows_in_memory(learnt, tmp_path, monkeypatch):
     rows = RANDOM.permutation(COUNT)
-    expected = learnt.encoder.transform(learnt.dataset.raw(rows))
-    monkeypatch.setattr(learnt.encoder._inputs, "chunk_rows", 70)
+    expected = learnt.encoder.transform(learnt.dataset.take(rows))
+    monkeypatch.setattr(learnt.encoder, "chunk_rows", 70)
     assert_same(learnt.encoder.examples(learnt.dataset, rows, tmp_path).inputs, expected)
     assert len(learnt.encoder.examples(learnt.dataset, rows[:0], tmp_path / "none")) == 0
 
 
 def test_only_the_given_rows_are_learnt_from(bench):
     dataset = bench.ingest({"x": [1, 2, 3, 1000] * 2, "c": [*"aabz"] * 2, "y": [*"uvuvvuvu"]})
-    described = Encoder.fit(dataset, np.arange(3), EncodeSettings()).describe()
+    described = [
+        each.describe() for each in Encoder.fit(dataset, np.arange(3), EncodePlan()).features
+    ]
     assert (described[0]["max"], described[1]["categories"]) == (3, ["a", "b"])
 
 
@@ -87,25 +90,28 @@ records = st.fixed_dictionaries(
 @quick
 @given(st.lists(records, min_size=1, max_size=4))
 def test_every_way_in_gives_the_same_finite_inputs(learnt, rows):
-    inputs, layout = learnt.encoder.encode_records(rows)[0], learnt.encoder.layout
+    inputs, layout = learnt.encode(rows), learnt.encoder.layout
     assert np.isfinite(inputs["features"]).all()
     assert 0 <= inputs["categories"].min() <= inputs["categories"].max() < layout.category_ids
     assert 0 <= inputs["crosses"].min() <= inputs["crosses"].max() < layout.cross_ids
-    assert_same(learnt.encode(rows), inputs)
+    assert_same(
+        learnt.encode(pd.DataFrame(rows * 300)),
+        {k: np.tile(v, (300, 1)) for k, v in inputs.items()},
+    )
     assert_same(learnt.encode(pd.DataFrame(rows)), inputs)
-    assert_same(learnt.encoder.encode_records(rows[:1])[0], {k: v[:1] for k, v in inputs.items()})
+    assert_same(learnt.encode(rows[:1]), {k: v[:1] for k, v in inputs.items()})
 
 
 def test_unseen_categories_are_counted_but_rare_ones_and_blanks_are_not(learnt):
     rows = [ROW | {"city": city, "shop": "shop x"} for city in ("Rome", "Rome", "OSLO", None)]
     assert learnt.encoder.unseen(learnt.encoder.read(rows)) == {"city": 2}
-    assert "shop x" not in (learnt.dataset.folder / "encoder.json").read_text()
+    assert "shop x" not in learnt.encoder_file.read_text()
 
 
 def test_null_is_the_same_as_a_blank_cell_even_where_training_had_none(bench, learnt):
     path = bench.write({name: ["" if name in ("age", "city") else ROW[name]] for name in ROW})
-    from_file = learnt.encoder.transform(learnt.read_file(path))
-    assert_same(learnt.encoder.encode_records([ROW | {"age": None, "city": None}])[0], from_file)
+    from_file = learnt.encoder.transform(learnt.read_file_rows(path))
+    assert_same(learnt.encode([ROW | {"age": None, "city": None}]), from_file)
 
 
 def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
@@ -119,7 +125,7 @@ def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
 @pytest.mark.parametrize("cell", ["old", [1], {"a": 1}, 10**400])
 def test_a_bad_cell_names_its_field_and_row(learnt, cell):
     with pytest.raises(FourfoldError) as caught:
-        learnt.encoder.encode_records([ROW, ROW | {"age": cell}])
+        learnt.encode([ROW, ROW | {"age": cell}])
     assert (caught.value.field, caught.value.row) == ("age", 1)
 
 
@@ -137,7 +143,7 @@ def test_scaling_is_finite_and_keeps_the_order(training, later, draw_in):
 
 def test_an_outlier_does_not_squash_the_other_rows(bench):
     cells = [*RANDOM.normal(size=300).round(3), 1e6, 1e12]
-    scaled = (learnt := bench.with_cells(cells)).encode(learnt.raw)["features"][:, 0]
+    scaled = (learnt := bench.with_cells(cells)).encode(learnt.table)["features"][:, 0]
     assert scaled[:300].std() > 0.7
     assert scaled[:300].max() < scaled[300] < scaled[301] < 50
 
@@ -158,8 +164,9 @@ def test_a_column_of_sentences_gives_its_telling_words(bench):
 def test_one_row_needs_no_heavy_library(learnt):
     script = (
         "import sys, pathlib; from fourfold.data.encoder import Encoder;"
-        f"Encoder.load(pathlib.Path(sys.argv[1])).encode_records([{ROW}]);"
+        "encoder = Encoder.load(pathlib.Path(sys.argv[1]));"
+        f"rows = encoder.read([{ROW}]); encoder.transform(rows); encoder.unseen(rows);"
         "print(sorted({'pandas', 'duckdb', 'PIL', 'pydantic', 'sklearn'} & set(sys.modules)))"
     )
-    command = [sys.executable, "-c", script, learnt.dataset.folder / "encoder.json"]
+    command = [sys.executable, "-c", script, learnt.encoder_file]
     assert subprocess.check_output(command, text=True) == "[]\n"

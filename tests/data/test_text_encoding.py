@@ -37,12 +37,12 @@ def learnt(bench):
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(st.lists(st.text(max_size=12) | st.sampled_from(WORDS), max_size=12).map(" ".join))
 def test_any_text_encodes_by_its_last_tokens_whatever_its_neighbours(learnt, text):
-    alone, layout = learnt.encoder.encode_records([text])[0], learnt.encoder.layout
+    alone, layout = learnt.encode([text]), learnt.encoder.layout
     known = [token in WORDS for token in tokenize(text)[-8:]]
     assert [id > 1 for id in alone["tokens"][0] if id] == known
     ngrams = [id for id in alone["ngrams"][0] if id]
     assert len(set(ngrams)) == len(ngrams)
-    assert all(0 < id < layout.ngram_ids for id in ngrams)
+    assert all(0 < id < layout.arrays["ngrams"] for id in ngrams)
     for name, array in learnt.encode([text, REVIEWS[19]]).items():
         assert np.trim_zeros(array[0]).tolist() == np.trim_zeros(alone[name][0]).tolist()
 
@@ -64,7 +64,7 @@ def test_a_very_long_text_stays_narrow(learnt):
 
 
 def test_chunks_of_different_widths_join_on_disk(learnt, tmp_path, monkeypatch):
-    monkeypatch.setattr(learnt.encoder._inputs, "chunk_rows", 3)
+    monkeypatch.setattr(learnt.encoder, "chunk_rows", 3)
     written = learnt.encoder.examples(learnt.dataset, np.arange(60), tmp_path).inputs
     for name, array in learnt.encode(REVIEWS).items():
         np.testing.assert_array_equal(written[name], array)
@@ -73,8 +73,9 @@ def test_chunks_of_different_widths_join_on_disk(learnt, tmp_path, monkeypatch):
 def test_several_text_columns_and_a_set_vocabulary(bench):
     table = {"title": ["good", "bad", "slow"] * 20, "body": REVIEWS, "y": [0, 1] * 30}
     learnt = bench.learn(table, "text", text=["title", "body"], encode={"vocabulary": 5})
-    assert learnt.encoder.layout.vocabulary == 5
-    assert learnt.encode({"title": "good", "body": "the film"})["tokens"].shape == (1, 4)
+    assert learnt.encoder.layout.arrays == {"tokens": 5, "tokens_2": 5}
+    inputs = learnt.encode({"title": "good", "body": "the film"})
+    assert (inputs["tokens"].shape, inputs["tokens_2"].shape) == ((1, 1), (1, 2))
 
 
 def test_a_folder_of_text_files_for_each_class(bench, tmp_path):
@@ -85,7 +86,7 @@ def test_a_folder_of_text_files_for_each_class(bench, tmp_path):
         path.write_text(f"Très bon café\nnuméro {index}", encoding=encoding)
     (tmp_path / "README.txt").write_text("About these files")
     learnt = bench.learn(tmp_path, "text", target=None)
-    assert sorted(learnt.raw["text"]) == [f"Très bon café\nnuméro {index}" for index in range(8)]
+    assert sorted(learnt.table["text"]) == [f"Très bon café\nnuméro {index}" for index in range(8)]
     assert learnt.labels == ["neg", "pos"] + ["neg"] * 3 + ["pos"] * 3
     assert learnt.dataset.given.tolist() == [2] * 2 + [0] * 6
     assert len(learnt.read_file(tmp_path / "test")) == 2

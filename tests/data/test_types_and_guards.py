@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from fourfold.core.errors import FourfoldError, SettingError
@@ -25,7 +24,7 @@ AMOUNTS = [f"{i * 1.5 + 0.25}" for i in range(30)]
 )
 def test_numbers_as_people_write_them(bench, cells, values):
     learnt = bench.with_cells(cells * 2)
-    np.testing.assert_allclose(learnt.raw["x"], values * 2)
+    np.testing.assert_allclose(learnt.table["x"], values * 2)
     np.testing.assert_allclose(
         learnt.encoder.read([{"x": c, "noise": 0} for c in cells])["x"], values
     )
@@ -47,22 +46,22 @@ def test_numbers_as_people_write_them(bench, cells, values):
     ],
 )
 def test_inferred_types(bench, name, cells, kind):
-    assert bench.with_cells(cells * 10, name).dataset.schema.columns[0].type == kind
+    assert bench.with_cells(cells * 10, name).dataset.columns[0].type == kind
 
 
 def test_spellings_of_a_category_merge_unless_they_are_codes(bench):
-    assert set(bench.with_cells(["Oslo", "Oslo", " OSLO ", "Lima"] * 5).raw["x"]) == {
+    assert set(bench.with_cells(["Oslo", "Oslo", " OSLO ", "Lima"] * 5).table["x"]) == {
         "Oslo",
         "Lima",
     }
-    assert bench.with_cells([*"abcdefghijABCD"] * 3).raw["x"].nunique() == 14
+    assert bench.with_cells([*"abcdefghijABCD"] * 3).table["x"].nunique() == 14
 
 
 def test_stated_types_and_markers_win(bench):
     learnt = bench.with_cells([1, 2, -999] * 10, types={"X": "category"})
     assert learnt.decisions["x"] == "category, 3 values"
     learnt = bench.with_cells([1, 2, -999] * 10, missing=[-999])
-    assert learnt.raw["x"].isna().sum() == 10
+    assert learnt.table["x"].isna().sum() == 10
     assert np.isnan(learnt.encoder.read({"x": -999, "noise": 0})["x"][0])
 
 
@@ -71,8 +70,8 @@ def test_an_ambiguous_date_needs_a_setting_which_prediction_remembers(bench):
     with pytest.raises(FourfoldError, match=r"line 2: '01/02/2024'.*data\.day_first"):
         bench.with_cells(cells)
     learnt = bench.with_cells(cells, day_first=True)
-    assert learnt.encoder.read({"x": "05/06/2024", "noise": 0})["x"][0] == pd.Timestamp(
-        "2024-06-05"
+    assert (
+        learnt.plain(learnt.encoder.read({"x": "05/06/2024", "noise": 0}))["x"][0] == "2024-06-05"
     )
     with pytest.raises(FourfoldError, match="day or the month first"):
         bench.with_cells(["2024-01-02", "2024-03-04"] * 10).encode({"x": "05/06/2024", "noise": 0})
@@ -82,9 +81,9 @@ def test_an_ambiguous_number_is_settled_by_the_file_or_refused(bench):
     def table(other):
         return "x;z;y\n" + "".join(f"1.{200 + i};{other(i)};{i % 2}\n" for i in range(12))
 
-    assert bench.learn(table(lambda i: f"{i},5")).raw["x"][0] == 1200
-    assert bench.learn(table(lambda i: f"{i}.5")).raw["x"][0] == 1.2
-    assert bench.learn(table(str), decimal=",").raw["x"][0] == 1200
+    assert bench.learn(table(lambda i: f"{i},5")).table["x"][0] == 1200
+    assert bench.learn(table(lambda i: f"{i}.5")).table["x"][0] == 1.2
+    assert bench.learn(table(str), decimal=",").table["x"][0] == 1200
     with pytest.raises(FourfoldError, match=r"could be 1.2 or 1200. Set data\.decimal"):
         bench.learn(table(str))
     with pytest.raises(FourfoldError, match=r"could be 1234 or 1\.234"):
@@ -93,8 +92,8 @@ def test_an_ambiguous_number_is_settled_by_the_file_or_refused(bench):
 
 def test_prediction_never_guesses_a_type_again(bench):
     learnt = bench.with_cells(["007", "012", "A12"] * 10)
-    raw = learnt.read_file(bench.write("x,noise\n007,1\n"))
-    assert learnt.encoder.unseen(raw) == {}
+    rows = learnt.read_file_rows(bench.write("x,noise\n007,1\n"))
+    assert learnt.encoder.unseen(rows) == {}
     assert learnt.encoder.unseen(learnt.encoder.read({"x": 7.0, "noise": 1})) == {}
 
 
@@ -113,7 +112,7 @@ def test_identifiers_and_constants_are_left_out_and_named(bench):
             "y": [0, 1] * 30,
         }
     )
-    assert list(learnt.raw) == ["ticked", "income", "year"]
+    assert list(learnt.table) == ["ticked", "income", "year"]
     said = " ".join(summary(learnt.dataset.profile))
     assert "'column1', 'serial', 'CustomerId', 'name': identifies rows" in said
     assert "'same': constant" in said
@@ -145,8 +144,8 @@ def test_the_target_again_stops_the_run(bench, copy, target):
     table = {"copy": copy, "noise": NOISE, "y": target}
     with pytest.raises(SettingError, match=r"'copy'.*drop: \[\"copy\"\].*keep: \[\"copy\"\]"):
         bench.ingest(table)
-    assert list(bench.learn(table, drop=["copy"]).raw) == ["noise"]
-    assert list(bench.learn(table, keep=["copy"]).raw) == ["copy", "noise"]
+    assert list(bench.learn(table, drop=["copy"]).table) == ["noise"]
+    assert list(bench.learn(table, keep=["copy"]).table) == ["copy", "noise"]
 
 
 def test_a_strong_predictor_is_no_leak(bench):
@@ -171,23 +170,28 @@ def test_a_strong_predictor_is_no_leak(bench):
     ],
 )
 def test_classes_are_the_users_own_labels(bench, labels, settings, classes):
-    found = bench.ingest({"x": NOISE, "y": labels * (60 // len(labels))}, **settings).schema.classes
+    found = (
+        bench.ingest({"x": NOISE, "y": labels * (60 // len(labels))}, **settings).targets[0].classes
+    )
     assert [(label, type(label)) for label in found] == [(c, type(c)) for c in classes]
 
 
 def test_many_even_classes_are_told_from_counts(bench):
     noise = RANDOM.normal(size=2000)
-    assert bench.ingest({"x": noise, "y": np.arange(2000) % 100}).schema.task == "multiclass"
-    assert bench.ingest({"x": noise, "y": RANDOM.poisson(8, 2000)}).schema.task == "regression"
+    assert bench.ingest({"x": noise, "y": np.arange(2000) % 100}).targets[0].task == "multiclass"
+    assert bench.ingest({"x": noise, "y": RANDOM.poisson(8, 2000)}).targets[0].task == "regression"
 
 
 def test_the_profile_counts_rows_with_no_target(bench):
     dataset = bench.ingest({"x": [1.5, 1.5, "", 4, 5, 6], "y": ["a", "a", "b", "", "NA", "b"]})
     profile = dataset.profile
     assert profile["rows"] == {"read": 6, "used": 4, "left_out": {"no target": 2}}
-    assert dataset.source_rows.tolist() == [2, 3, 4, 7]
+    assert dataset.places.brief().tolist() == [2, 3, 4, 7]
     assert (profile["duplicates"], profile["columns"][0]["missing"]) == (1, 0.25)
-    assert profile["classes"] == [{"label": "a", "rows": 2}, {"label": "b", "rows": 2}]
+    assert profile["targets"][0]["classes"] == [
+        {"label": "a", "rows": 2},
+        {"label": "b", "rows": 2},
+    ]
 
 
 @pytest.mark.parametrize(

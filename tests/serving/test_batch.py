@@ -86,7 +86,7 @@ def test_a_long_file_keeps_its_order(model, tmp_path):
     predict_file(model("table"), source, tmp_path / "out.csv", observe=seen.append)
     written = pd.read_csv(tmp_path / "out.csv")
     assert len(seen) > 1
-    assert pd.concat(seen)["age"].tolist() == frame["age"].tolist()
+    assert np.concatenate([rows["age"] for rows in seen]).tolist() == frame["age"].tolist()
     assert written["id"].tolist() == frame["id"].tolist()
     np.testing.assert_allclose(
         written["probability_yes"], model("table").predict(frame)["probability_yes"], atol=1e-6
@@ -144,9 +144,8 @@ def test_an_earlier_prediction_is_kept(model, people, tmp_path):
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_a_row_that_overflows_is_named(bundles, tmp_path):
     bundle = shutil.copytree(bundles["values"], tmp_path / "bundle")
-    edit_bundle(
-        bundle, "encoder.json", lambda s: s | {"target_scale": 1e308, "target_mean": 1.7e308}
-    )
+    huge = {"scale": 1e308, "mean": 1.7e308}
+    edit_bundle(bundle, "encoder.json", lambda s: s | {"targets": [s["targets"][0] | huge]})
     pd.DataFrame(PEOPLE[1::-1]).to_csv(source := tmp_path / "in.csv", index=False)
     with pytest.raises(FourfoldError, match=r"in\.csv, line 3: .* has no answer"):
         predict_file(fourfold.load(bundle), source, tmp_path / "out.csv")
@@ -188,7 +187,9 @@ def test_images_come_as_a_file_an_archive_a_table_or_arrays(model, tmp_path):
     (folder / ".DS_Store").write_bytes(b"litter")
     shutil.make_archive(tmp_path / "all", "zip", folder)
     (tmp_path / "list.csv").write_text("id,path\n1,pictures/c.png\n2,pictures/a.png\n")
-    np.savez(tmp_path / "arrays.npz", x=model("images").encoder.read([picture(1), picture(0)]))
+    np.savez(
+        tmp_path / "arrays.npz", x=model("images").encoder.read([picture(1), picture(0)])["image"]
+    )
     cases = {
         "pictures/b.png": (["b.png"], ["green"]),
         "all.zip": (["a.png", "b.png", "c.png"], ["red", "green", "blue"]),
@@ -201,9 +202,19 @@ def test_images_come_as_a_file_an_archive_a_table_or_arrays(model, tmp_path):
         assert written["index" if "index" in written else "path"].tolist() == places
         assert written["prediction"].tolist() == labels
 
+    (tmp_path / "list.csv").write_text("id,path\n1,pictures/c.png\n2,\n")
+    with pytest.raises(FourfoldError, match=r"list\.csv, line 3: Column 'image' is blank"):
+        predict_file(model("images"), tmp_path / "list.csv", tmp_path / "out.csv")
     (folder / "broken.png").write_bytes(b"not a picture")
     with pytest.raises(FourfoldError, match=r"broken\.png"):
         predict_file(model("images"), folder, tmp_path / "out.csv")
+
+
+def test_an_uploaded_table_may_name_no_file_outside_its_archive(model, tmp_path):
+    (path := tmp_path / "red.png").write_bytes(picture(0))
+    (table := tmp_path / "list.csv").write_text(f"path\n{path}\n")
+    with pytest.raises(FourfoldError, match=r"in one \.zip"):
+        predict_file(model("images"), table, tmp_path / "out.csv", confined=True)
 
 
 def test_with_no_output_only_the_csv_goes_to_stdout(bundles, people):

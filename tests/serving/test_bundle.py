@@ -113,20 +113,16 @@ def test_a_damaged_bundle_is_refused(name, table_copy):
 
 
 def test_a_newer_bundle_is_refused(table_copy):
-    write_json(table_copy / "bundle.json", {"format_version": 3, "laid out": "otherwise"})
-    with pytest.raises(FourfoldError, match=r"format version 3.*Upgrade Fourfold"):
+    write_json(table_copy / "bundle.json", {"format_version": 4, "laid out": "otherwise"})
+    with pytest.raises(FourfoldError, match=r"format version 4.*Upgrade Fourfold"):
         fourfold.load(table_copy)
 
 
-def test_a_bundle_of_format_1_keeps_its_one_width_of_interval(bundles, tmp_path):
-    bundle = shutil.copytree(bundles["values"], tmp_path / "bundle")
-    stored = {"temperature": 1.0, "offset": 0.0, "threshold": 0.5, "class_weights": None}
-    edit_bundle(bundle, "decision.json", lambda _: stored | {"coverage": 0.9, "half_width": 2.5})
-    write_json(bundle / "bundle.json", read_json(bundle / "bundle.json") | {"format_version": 1})
-    model = fourfold.load(bundle)
-    answer = model.predict({column.name: None for column in model.encoder.schema.columns}).iloc[0]
-    assert answer["prediction_high"] - answer["prediction"] == pytest.approx(2.5)
-    assert answer["prediction"] - answer["prediction_low"] == pytest.approx(2.5)
+def test_a_bundle_of_format_1_is_refused(table_copy):
+    stored = read_json(table_copy / "bundle.json")
+    write_json(table_copy / "bundle.json", stored | {"format_version": 1})
+    with pytest.raises(FourfoldError, match=r"format version 1.*Build it again"):
+        fourfold.load(table_copy)
 
 
 def test_loading_never_opens_the_keras_file(table_copy):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fourfold.model.member import OnnxNetwork
+from fourfold.model.member import OnnxMember
 
 NETWORKS = [
     ("RNN", {"cell": "simple", "activation": "relu", "pooling": "last"}),
@@ -23,13 +23,14 @@ def test_onnx_recurs_as_keras_does(operator, settings, tmp_path):
 
     layout, examples = made("rnn", "multiclass", rows=20)
     settings = {"kind": "rnn", "embedding": 4, "units": 6} | settings
-    model, random = network_for(settings, {}, layout, examples).model, np.random.default_rng(0)
+    built, random = network_for(settings, {}, layout, examples), np.random.default_rng(0)
+    model = built.model
     model.set_weights([random.normal(0, 0.5, weights.shape) for weights in model.get_weights()])
-    save_onnx(model, path := tmp_path / "model.onnx")
+    save_onnx(built, path := tmp_path / "model.onnx")
 
     onnx.checker.check_model(exported := onnx.load(path))
     assert operator in {node.op_type for node in exported.graph.node}
-    inputs, network = inputs_of(model, examples), OnnxNetwork(path)
+    inputs, network = inputs_of(model, examples), OnnxMember(path)
     expected = model(inputs).numpy()
     np.testing.assert_allclose(network(inputs), expected, atol=1e-5)
     assert not inputs["tokens"][3].any()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from served import PEOPLE
 
 from fourfold.model.attribution import plan_for
-from fourfold.model.reasons import typical_row
+from fourfold.model.reasons import reasons_for
 
 
 def names(reasons):
@@ -32,7 +32,7 @@ def test_columns_account_for_the_distance_from_a_typical_row(model):
     """The data's price rises with age and in Lima, and with nothing else."""
     values = model("values")
     answers = values.predict(PEOPLE, explain=True)
-    typical = values.predict(typical_row(values.encoder), explain=True)
+    typical = values.predict({each.name: each.typical for each in values.features}, explain=True)
     assert typical["reasons"].item() == []
     sums = [sum(reason["effect"] for reason in reasons) for reasons in answers["reasons"]]
     np.testing.assert_allclose(
@@ -78,3 +78,15 @@ def test_the_region_that_differs_is_found(model):
     [reasons] = model("images").predict(pixels, explain=True)["reasons"]
     assert reasons[0]["name"] == "row 2/4, column 3/4"
     assert reasons[0]["value"] == [0.5, 0.25, 0.75, 0.5]
+
+
+def test_a_long_texts_variants_are_not_all_held_at_once(model):
+    texts, held = model("texts"), []
+
+    def scores(rows):
+        held.append(sum(map(len, rows["message"].values)))
+        return texts.scores(rows)
+
+    rows = texts.encoder.read(" ".join(f"w{number % 30}" for number in range(15_000)))
+    reasons_for(texts.encoder, rows, scores, [np.zeros(1, int)])
+    assert max(held) < 4_000_000 < sum(held)

@@ -103,6 +103,7 @@ def test_images_come_in_any_form(model, tmp_path):
     pixels = np.asarray(image)
     for one in (path, str(path), image, pixels, pixels[None], pd.DataFrame({"path": [str(path)]})):
         assert_same_answers(predict(one), expected.iloc[:1])
+    assert_same_answers(predict({"image": pixels.tolist()}), expected.iloc[:1])
 
 
 people = st.fixed_dictionaries(
@@ -131,7 +132,7 @@ def test_a_missing_column_is_named(model):
 
 def test_prediction_imports_no_training_library(bundles):
     script = (
-        "import sys, fourfold, fourfold.bundle.batch, fourfold.serving.service\n"
+        "import sys, fourfold, fourfold.model.batch, fourfold.serving.service\n"
         f"fourfold.load(sys.argv[1]).predict({PEOPLE!r}, explain=True)\n"
         "print(*{'tensorflow', 'keras', 'prefect', 'dvc', 'sklearn', 'scipy'} & set(sys.modules))"
     )

@@ -53,7 +53,7 @@ BAD_BODIES = {
     "a list for a cell": (rows(ROW | {"city": ["Oslo"]}), 422, "city", 0),
     "a key twice": ('{"rows": [{"age": 1, "age": 2}]}', 422, "age", None),
     "explain in the body": ('{"rows": [], "explain": true}', 422, "explain", None),
-    "too many rows": (rows(*[{}] * (limits.ROWS["table"] + 1)), 413, "rows", None),
+    "too many rows": (rows(*[{}] * 10_001), 413, "rows", None),
     "too long a cell": (rows(ROW | {"city": "x" * (limits.CELL_CHARACTERS + 1)}), 413, "city", 0),
 }
 
@@ -93,7 +93,7 @@ def test_reasons_are_given_on_request(server, model):
     answer = server("table").post("/predict?explain=true", json={"rows": PEOPLE}).json()
     expected = model("table").predict(PEOPLE, explain=True)["reasons"].tolist()
     assert [row["reasons"] for row in answer["predictions"]] == expected
-    too_many = {"rows": [ROW] * (limits.EXPLAINED_ROWS["table"] + 1)}
+    too_many = {"rows": [ROW] * 1_001}
     assert server("table").post("/predict?explain=true", json=too_many).status_code == 413
     assert server("table").post("/predict?explain=why", json=too_many).json()["field"] == "explain"
 
@@ -107,7 +107,7 @@ def test_images_are_uploaded(server, model):
     assert_same_answers(upload(*pictures()).json()["predictions"], expected)
     refusal = upload(pictures()[0], pictures()[0][:60]).json()
     assert (refusal["field"], refusal["row"]) == ("files", 1)
-    assert upload(*[b""] * (limits.ROWS["image"] + 1)).json()["field"] == "files"
+    assert upload(*[b""] * 257).json()["field"] == "files"
     assert server("images").post("/predict/images", json={}).status_code == 415
 
 
@@ -126,6 +126,7 @@ def test_a_path_or_address_in_a_request_is_never_opened(server, tmp_path):
         for row in [{"image": str(path)}, {"path": str(path)}, {"image": url}, {"image": [url]}]:
             response = server("images").post("/predict", json={"rows": [row]})
             assert (response.status_code, response.json()["field"]) == (422, "image")
+            assert "/predict/images" in response.json()["detail"]
         form = server("images").post("/predict/images", files={"files": (None, str(path))})
         assert form.status_code == 422
         bait.setblocking(False)
