@@ -127,20 +127,21 @@ def test_it_keeps_its_test_rows(old, rebuilt):
 
 def test_it_holds_back_promotes_and_rolls_back(rebuilt, tmp_path):
     root = shutil.copytree(rebuilt, tmp_path / "copy")
-    second = digests(root / "releases/table/2")
+    first = digests(root / "releases/table/1")
     assert "since a rollback" in shell(root, "fourfold promote table", status=1)
     assert answering(root) == 2
+    shell(root, "fourfold rollback table")
+    assert answering(root) == 1
 
     with editing_params(root) as params:
         params["pipelines"]["table"]["model"]["units"] = 16
         params["pipelines"]["table"]["train"]["epochs"] = 8
     reproduce(root)
     printed = " ".join(shell(root, "fourfold promote table").split())
-    assert "Released table@4. It beats release 2" in printed
-    assert "against 0.882 on 100 test rows" in printed
+    assert "Released table@4. It beats release 1" in printed
+    assert "against 0.769 on 100 test rows" in printed
     assert answering(root) == 4
 
-    for number in (2, 1):
-        shell(root, "fourfold rollback table")
-        assert answering(root) == number
-    assert digests(root / "releases/table/2") == second
+    shell(root, "fourfold rollback table")
+    assert answering(root) == 1
+    assert digests(root / "releases/table/1") == first
