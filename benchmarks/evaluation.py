@@ -76,8 +76,7 @@ def _compare_baseline(paths: PipelinePaths, metric: str, rival: Any) -> None:
     _, our_time = _timed(partial(baselines, paths))
     ours = open_baselines(paths.baselines / "0")[-1].test
     (target,), (truth,), cells = dataset.targets, dataset.truths, dataset.read()
-    frame = pd.DataFrame({each.name: each.unread(cells[each.name]) for each in dataset.features})
-    frame = frame.infer_objects()
+    frame = pd.DataFrame({name: each.tolist() for name, each in cells.columns.items()})
     labels = dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
     rows = frame.iloc[:, 0] if dataset.columns[0].type == "text" else frame.astype(labels)
 
