@@ -178,7 +178,7 @@ from pathlib import Path
 from prefect import flow
 from fourfold.flows.runs import mark_run
 from fourfold.flows.steps import as_task
-from fourfold.tasks.lock import project_lock
+from fourfold.tasks.machinery.lock import project_lock
 
 @flow
 def stuck():

@@ -79,13 +79,13 @@ def test_editing_the_report_reruns_evaluate_alone(project):
     package = Path(sys.modules["fourfold"].__file__).parent
     shutil.copytree(package, project / "fourfold")
     for layer in ("cli", "tasks"):
-        source = Path(fingerprint.__file__).parents[1] / layer
+        source = Path(fingerprint.__file__).parents[2] / layer
         shutil.copytree(source, project / "fourfold" / layer, dirs_exist_ok=True)
     stages = project / "dvc.yaml"
     stages.write_text(stages.read_text().replace("[fourfold.lock]", "[fourfold.lock, fourfold]"))
     env = os.environ | {"PYTHONPATH": str(project)}
     shell(project, "dvc repro configure", env=env)
-    with next((project / "fourfold/report").rglob("*.css")).open("a") as style:
+    with next((project / "fourfold/evaluation/report").rglob("*.css")).open("a") as style:
         style.write("/* edited */")
     printed = shell(project, "dvc repro export@table", env=env)
     assert stages_run(printed) == ["versions", "configure", "evaluate"]
@@ -95,7 +95,7 @@ def test_editing_the_report_reruns_evaluate_alone(project):
 LIST_MODULES = """\
 import sys
 from pathlib import Path
-from fourfold.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths
 from fourfold.tasks.{0} import {0}
 {0}(PipelinePaths(Path.cwd(), "table"))
 print(*sys.modules)
@@ -120,7 +120,7 @@ def test_a_step_runs_only_code_in_its_hash_and_no_tensorflow(project, step):
 @pytest.mark.parametrize(
     ("folder", "steps"),
     [
-        ("fourfold/report/", {"evaluate"}),
+        ("fourfold/evaluation/report/", {"evaluate"}),
         ("fourfold/training/", {"tune", "train", "export"}),
         ("fourfold/serving/", set()),
         ("fourfold/releases/", set()),
@@ -129,4 +129,5 @@ def test_a_step_runs_only_code_in_its_hash_and_no_tensorflow(project, step):
 def test_code_reaches_few_steps(folder, steps):
     sources = Sources(source_files())
     reached = {step for step in STEPS if any(n.startswith(folder) for n in sources.reach(step)[0])}
+    assert any(name.startswith(folder) for name in source_files())
     assert reached <= steps

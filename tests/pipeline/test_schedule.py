@@ -156,7 +156,7 @@ def test_a_second_clone_gets_releases_without_training(project, tmp_path):
 
 RETRIES = """\
 from prefect import flow
-from fourfold.errors import FourfoldError, PassingError
+from fourfold.core.errors import FourfoldError, PassingError
 from fourfold.flows.steps import as_task
 
 faults = [FourfoldError("bad data"), PassingError("no network")]
