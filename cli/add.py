@@ -6,7 +6,13 @@ from typing import Any
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.params.model import KINDS
 
-_LISTS = ("text", "drop", "keep")
+_LISTS = {
+    "target": "the column to predict",
+    "text": "a text column",
+    "image": "a column of image paths",
+    "drop": "a column to leave out",
+    "keep": "a column to use although a guard objects",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,18 +23,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         required=True,
         help="a table, an .npz, or a folder or .zip of tables, texts or images",
     )
-    parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
     parser.add_argument(
         "--model",
         choices=KINDS,
         help="the network family; by default the one that suits the data",
     )
-    helps = ("a text column", "a column to leave out", "a column to use although a guard objects")
-    for key, summary in zip(_LISTS, helps, strict=True):
+    for key, summary in _LISTS.items():
         parser.add_argument(
             f"--{key}", metavar="COLUMN", action="extend", nargs="+", help=f"{summary}, or several"
         )
-    parser.add_argument("--task", choices=("classification", "regression"), help="if not inferred")
+    parser.add_argument(
+        "--task",
+        metavar="[TARGET=]TASK",
+        action="append",
+        help="classification, regression or tags, for all targets or for one, if not inferred",
+    )
     parser.add_argument(
         "--column-names", metavar="A,B", help="names for the columns of a file with no header"
     )
@@ -66,23 +75,39 @@ def _how_to_set(error: FourfoldError) -> str:
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:
-    data = {"path": arguments.data}
-    for key in ("target", *_LISTS, "task"):
-        if (value := getattr(arguments, key)) is not None:
-            data[key] = value
+    data: dict[str, Any] = {"path": arguments.data}
+    for key in _LISTS:
+        if names := getattr(arguments, key):
+            data[key] = names if len(names) > 1 else names[0]
+    if tasks := dict(each.rpartition("=")[::2] for each in arguments.task or []):
+        usual = tasks.pop("", None)
+        data["task"] = (
+            (dict.fromkeys(arguments.target or [], usual) if usual else {}) | tasks
+            if tasks
+            else usual
+        )
+        if sum("=" not in each for each in arguments.task) > 1:
+            raise FourfoldError(
+                "Give --task once for all targets, or as --task TARGET=TASK for each."
+            )
     if arguments.column_names:
         data["column_names"] = [name.strip() for name in arguments.column_names.split(",")]
     settings: dict[str, Any] = {"data": data, "split": {}}
     for assignment in arguments.set:
         path, equals, value = assignment.partition("=")
         *outer, key = path.split(".", 2)
-        if not equals or not outer or outer[0] not in settings or outer[1:] not in ([], ["types"]):
+        if (
+            not equals
+            or not outer
+            or outer[0] not in settings
+            or outer[1:] not in ([], ["types"], ["positive"])
+        ):
             raise FourfoldError(
                 f"--set takes data.KEY=VALUE or split.KEY=VALUE, but got {assignment!r}. "
                 "Other settings are changed in params.yaml."
             )
         section = settings[outer[0]]
-        (section.setdefault("types", {}) if outer[1:] else section)[key] = _value(value)
+        (section.setdefault(outer[1], {}) if outer[1:] else section)[key] = _value(value)
     return settings
 
 

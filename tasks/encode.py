@@ -4,6 +4,7 @@ import shutil
 
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
+from fourfold.data.effects import check_encode
 from fourfold.data.encoder import Encoder
 from fourfold.data.splitting import Split
 from fourfold.params.encode import EncodePlan
@@ -14,6 +15,7 @@ from .machinery.step import read_section
 def encode(paths: PipelinePaths) -> None:
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
     plan = read_section(paths, "encode", "encode", EncodePlan)
+    check_encode(plan, dataset)
     encoder = Encoder.fit(dataset, split.train, plan)
     shutil.rmtree(paths.encoded, ignore_errors=True)
     encoder.examples(dataset, split.train, paths.encoded / "train")

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 from fourfold.core.console import say
 from fourfold.core.disk import digest, read_json, write_json, write_text
 from fourfold.core.paths import PipelinePaths
+from fourfold.data.dataset import Dataset
+from fourfold.data.effects import check_network
+from fourfold.data.splitting import Split
 from fourfold.params.candidates import Candidate, apply_candidate
 from fourfold.params.model import ModelSettings, NetworkSettings
 from fourfold.params.train import TrainSettings
@@ -25,6 +28,8 @@ def tune(paths: PipelinePaths) -> None:
     model = read_section(paths, "tune", "model", ModelSettings)
     train = read_section(paths, "tune", "train", TrainSettings)
     settings = read_section(paths, "tune", "tune", TuneSettings)
+    held_out = len(Split.open(paths.split).validation)
+    check_network(model, train, settings, Dataset.open(paths.ingested), held_out)
     if settings.is_search:
         model, train = apply_candidate(model, train, _search(paths, model, train, settings))
     else:
@@ -36,8 +41,6 @@ def tune(paths: PipelinePaths) -> None:
 def _search(
     paths: PipelinePaths, model: NetworkSettings, train: TrainSettings, settings: TuneSettings
 ) -> Candidate:
-    from fourfold.data.dataset import Dataset
-    from fourfold.data.splitting import Split
     from fourfold.params.encode import EncodePlan
     from fourfold.params.split import SplitSettings
     from fourfold.training.search.folds import Folds

@@ -11,6 +11,8 @@ METRIC_NAMES = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
     "f1": "F1",
+    "micro_f1": "micro F1",
+    "macro_f1": "macro F1",
     "log_loss": "log loss",
     "loss": "loss",
     "cost": "cost per row",

@@ -54,6 +54,12 @@ class Layout:
     def has_table(self) -> bool:
         return self.features > self.flags or self.categories > 0
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether a column that a tower reads stands beside any other."""
+        towers = len(self.sizes("tokens")) + len(self.sizes("pixels"))
+        return towers > 1 or bool(towers and (self.features or self.categories))
+
     def sizes(self, kind: str) -> dict[str, Any]:
         return {name: size for name, size in self.arrays.items() if kind_of(name) == kind}
 

@@ -13,11 +13,14 @@ from ..features import feature_of, settle_column
 from ..features.column import Conventions
 from ..files.cells import CellError, Coded, as_coded, cell_hashes, fold, shown
 from ..files.sources import PARTS
+from ..files.tables import FORMATS, table_sources
 from ..files.tables.whole import Table
 from ..params.data import DataSettings
+from ..targets import clashing_columns
 from ..targets.reading import read_target
 from ..targets.target import Target
 from .dataset import Dataset, chunk_rows
+from .effects import check_data, check_names
 from .guards import blanks
 from .image_sets import image_columns, write_pixels
 from .loading import Loaded, load
@@ -48,6 +51,7 @@ def ingest_loaded(root: Path, loaded: Loaded, needs: str | None, folder: Path) -
 
 def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
     table, data, split = loaded.table, loaded.data, loaded.split_columns
+    check_names(data)
     conventions = Conventions.of(table.columns, data, table.form.separator)
     read = _targets(loaded, conventions)
     table.leave_out(~np.any([target.known(truth) for target, truth in read], axis=0), "no target")
@@ -85,6 +89,10 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         _groups(table, split["group"], hashes, conventions) if "group" in split else None,
         _times(table, split["time"], data, conventions) if "time" in split else None,
     )
+    check_data(data, dataset, _readers(root, loaded))
+    if twins := clashing_columns(dataset.targets):
+        problem = f"would give two answers the name {listing(twins, 1)}. Rename one of the targets."
+        raise SettingError("data.target", problem)
     duplicates = _count_repeats(hashes)
     if not any(f.has_parts for f in features) and _repeats_by_nature(
         entries, len(rows), duplicates
@@ -97,6 +105,19 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     return replace(dataset, profile=make_profile(dataset, entries, table, duplicates))
 
 
+def _readers(root: Path, loaded: Loaded) -> set[str]:
+    if (
+        loaded.pictures is not None
+        or loaded.table.form.file_per_text
+        or loaded.data.path.lower().endswith(".npz")
+    ):
+        return set()
+    readers = {
+        FORMATS.get(each.suffix, FORMATS[".csv"]) for each in table_sources(root / loaded.data.path)
+    }
+    return {each.__name__.removeprefix("read_") for each in readers}
+
+
 def _targets(loaded: Loaded, conventions: Conventions) -> list[tuple[Target, np.ndarray]]:
     table, data = loaded.table, loaded.data
     if not len(table):
@@ -106,9 +127,6 @@ def _targets(loaded: Loaded, conventions: Conventions) -> list[tuple[Target, np.
         read_target(name, table.columns[name], data, conventions, labels=loaded.has_labels)
         for name in data.targets
     ]
-    if data.positive is not None and not any(len(target.classes) == 2 for target, _ in read):
-        problem = f"is for two classes, but {read[0][0].name!r} is {read[0][0].title}. Remove it."
-        raise SettingError("data.positive", problem)
     return read
 
 

@@ -13,7 +13,7 @@ _SENTENCES = {
     "undecided": "The test rows are too few or too alike to compare the network with {}.",
 }
 # `dvc metrics show` makes a column of every figure, so only the test rows get them all.
-_CHIEF_METRICS = ("accuracy", "roc_auc", "mse", "rmse", "mae")
+_CHIEF_METRICS = ("micro_f1", "macro_f1", "accuracy", "roc_auc", "mse", "rmse", "mae")
 
 
 def summarise(assessment: Assessment) -> Json:
@@ -58,7 +58,7 @@ def chief_metrics(assessment: Assessment, summary: Json) -> Json:
     """A target's part of `metrics.json`. A score that the rows give no value is left out."""
     judge = assessment.judge
     chief = [name for name in judge.metrics if name in (*_CHIEF_METRICS, judge.metric)]
-    compared = ("accuracy", "roc_auc", "rmse", judge.metric)
+    compared = ("micro_f1", "macro_f1", "accuracy", "roc_auc", "rmse", judge.metric)
 
     def values(estimates: Json, names: Iterable[str]) -> Json:
         return {

@@ -12,9 +12,11 @@ from .feature import Feature, Settled
 from .image import Image
 from .number import Number
 from .text import Text
+from .vector import Vector
 
 # A column whose type isn't stated gets the first that fits it.
 FEATURES: dict[str, type[Feature]] = {
+    "vector": Vector,
     "date": Date,
     "number": Number,
     "text": Text,

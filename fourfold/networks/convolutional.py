@@ -1,12 +1,13 @@
 """The tower for images."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
-from keras import layers
+from keras import layers, ops
 
 from ..core.errors import SettingError
 from ..data.examples import Layout
@@ -71,7 +72,15 @@ def tower(settings: CnnSettings, pixels: Tensor, shape: Any, seeds: Seeds) -> To
     model = keras.Model(pixels, layers.Flatten(name="flat")(x), name=f"{pixels.name}_tower")
     convolutions = [layer for layer in model.layers if isinstance(layer, layers.Conv2D)]
     fused = not settings.batch_norm and len(convolutions) <= 1 and all(map(_is_light, convolutions))
-    return Tower(model, partial(_run, model.layers[1:], fused), fused, lambda states, _: states)
+    return Tower(model, partial(_run, model.layers[1:], fused), fused, _blanked)
+
+
+def _blanked(states: Tensor, pixels: Callable[[], Tensor], is_joined: bool) -> Tensor:
+    """Beside other columns a row may lack its image, and then has no states."""
+    if not is_joined:
+        return states
+    brightest = ops.max(ops.cast(pixels(), "float32"), axis=(1, 2, 3))
+    return states * ops.expand_dims(ops.minimum(brightest, 1.0), -1)
 
 
 def _is_pooled(settings: CnnSettings, x: Tensor, depth: int) -> bool:

@@ -12,6 +12,8 @@ from .embeddings import category_inputs, number_inputs
 from .family import Defaults, Family, Seeds, Tensor
 from .parts import Ports, check_size, dense, dropout, join, normal, uniform
 
+_TOWER_WIDTH, _JOINED_WIDTH, _BLANKED_SHARE = 32, 64, 0.1
+
 
 def defaults(settings: DenseSettings, layout: Layout, rows: int) -> Defaults:
     if not settings.is_tuned:
@@ -50,13 +52,17 @@ def trunk(
     direct, embedded = [], []
     if layout.features:
         direct.append(features := ports["features"])
-        kind = getattr(settings, "number_embedding", "none")
+        kind = getattr(settings, "number_embedding", "both" if settings.is_tuned else "none")
         if layout.numbers and kind != "none":
             embedded = number_inputs(features[:, : layout.numbers], kind, examples, seeds)
     if layout.categories:
         direct.append(category_inputs(ports["categories"], layout, examples, seeds))
     members, widths = getattr(settings, "members", 1), settings.hidden_widths
     towers = [dropout(x, settings.dropout, seeds, f"{name}_dropout") for name, x in vectors.items()]
+    if layout.is_mixed:
+        towers = [_narrowed(x, name, seeds) for name, x in zip(vectors, towers, strict=True)]
+        # Without a layer above the join, the columns could only add up.
+        widths = widths or [_JOINED_WIDTH] * (settings.kind == "rnn")
     x = join(direct + embedded + towers, "deep_inputs")
     if members > 1:
         x = _views(x, members, seeds)
@@ -78,6 +84,12 @@ def trunk(
         link = join(wide, "wide_inputs")
         last.append(layers.RepeatVector(members, name="wide_link")(link) if members > 1 else link)
     return _heads(join(last, "joined"), members, layout.outputs, seeds)
+
+
+def _narrowed(x: Tensor, name: str, seeds: Seeds) -> Tensor:
+    """A few values, which don't drown the table's. Dropping all of them teaches what a blank is."""
+    x = layers.Dropout(_BLANKED_SHARE, (None, 1), next(seeds), name=f"{name}_blanked")(x)
+    return dense(x, _TOWER_WIDTH, "relu", seeds, f"{name}_vector")
 
 
 def _crossed(ids: Tensor, layout: Layout, seeds: Seeds) -> Tensor:

@@ -17,13 +17,14 @@ class Tower:
     """Reads one column's own input, such as its pixels.
 
     `run(input, training)` gives what `model` does, faster. `fused` says that many such steps can be
-    one XLA loop. `pooled(states, get_input)` makes one vector of the result, with stock layers.
+    one XLA loop. `pooled(states, get_input, is_joined)` makes one vector of the result, with
+    stock layers. `is_joined` says that the network has other columns too.
     """
 
     model: keras.Model
     run: Callable[[Tensor, bool], Tensor]
     fused: bool
-    pooled: Callable[[Tensor, Callable[[], Tensor]], Tensor]
+    pooled: Callable[[Tensor, Callable[[], Tensor], bool], Tensor]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.errors import SettingError, suggestion
 from ..data.examples import Examples, Layout
-from ..params.model import KINDS, NetworkSettings
+from ..params.model import KINDS, AnnSettings, NetworkSettings
 from ..params.train import TrainSettings
 from . import convolutional, dense, paths, recurrent
 from .family import Family, Tensor, Tower, layers_of
@@ -51,6 +51,8 @@ class Network:
     layout: Layout
     settings: NetworkSettings
     training: TrainSettings
+    table_path: "Network | None" = None  # the default network on the table alone
+    has_linear_path: bool = False
 
     @cached_property
     def body(self) -> keras.Model:
@@ -138,12 +140,22 @@ def build_network(
             towers[name] = tower = family.tower(own, Ports(layout)[name], size, seeds)
             shape = tower.model.output.shape[1:]
             states = ports[states_of(name)] = keras.Input(shape, name=states_of(name))
-            vectors[name] = tower.pooled(states, partial(ports.__getitem__, name))
+            vectors[name] = tower.pooled(states, partial(ports.__getitem__, name), layout.is_mixed)
     logits = dense.trunk(settings, layout, examples, seeds, ports, vectors)
     trunk = keras.Model(dict(ports), logits, name="trunk")
-    output = answer(paths.blend(logits, layout, ports), layout)
+    table_path, others = None, []
+    # Towers that start from nothing can learn a small data set by heart, and spoil the rest.
+    if towers and layout.has_table and settings.is_tuned:
+        own_training = TrainSettings(seed=training.seed, class_weights=training.class_weights)
+        alone = replace(layout, arrays={}, crosses=0, cross_ids=0)
+        table_path = build_network(AnnSettings(kind="ann"), own_training, alone, examples)
+        table_path.trunk.name = "table_path"
+        others.append(table_path.trunk({name: ports[name] for name in table_path.trunk.input}))
+    if has_linear_path := bool(settings.wants_ngrams and layout.sizes("ngrams")):
+        others.append(paths.linear(layout, ports))
+    output = answer(paths.blend([logits, *others], layout) if others else logits, layout)
     top = keras.Model(dict(ports), output, name="top" if towers else settings.kind)
-    return Network(towers, trunk, top, layout, settings, training)
+    return Network(towers, trunk, top, layout, settings, training, table_path, has_linear_path)
 
 
 def _with_towers(layout: Layout) -> dict[str, Family]:

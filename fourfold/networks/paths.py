@@ -1,6 +1,6 @@
 """The paths beside a network's body, and the layer that blends them with it.
 
-Their weights start at zero. `training/finishing.py` fits them once the loop is done.
+`training/finishing.py` fits them once the loop is done.
 """
 
 from typing import Any
@@ -14,15 +14,14 @@ from .parts import Ports, mean_of_members
 _FIXED: dict[str, Any] = {"trainable": False}
 
 
-def blend(logits: Tensor, layout: Layout, ports: Ports) -> Tensor:
-    if not layout.sizes("ngrams"):
-        return logits
-    paths = [mean_of_members(logits, "body_logits"), _linear(layout, ports)]
+def blend(paths: list[Tensor], layout: Layout) -> Tensor:
+    """A weighted sum of the paths' logits."""
+    each = [mean_of_members(logits, f"path_{place}") for place, logits in enumerate(paths, 1)]
     mix = layers.Dense(layout.outputs, kernel_initializer="zeros", name="blend", **_FIXED)
-    return mix(layers.Concatenate(name="paths")(paths))
+    return mix(layers.Concatenate(name="paths")(each))
 
 
-def _linear(layout: Layout, ports: Ports) -> Tensor:
+def linear(layout: Layout, ports: Ports) -> Tensor:
     """A linear model on each text's TF-IDF weights and the table's columns."""
 
     def total(name: str, size: int, width: int, role: str) -> Tensor:

@@ -72,7 +72,7 @@ def tower(settings: RnnSettings, tokens: Tensor, vocabulary: int, seeds: Seeds) 
     return Tower(model, partial(_run, model), False, partial(_pool, settings.pooling))
 
 
-def _pool(pooling: str | None, states: Tensor, tokens: Callable[[], Tensor]) -> Tensor:
+def _pool(pooling: str | None, states: Tensor, tokens: Callable[[], Tensor], _: bool) -> Tensor:
     """(rows, time, units) to (rows, units), the same however much padding follows the words."""
     if pooling == "last":
         return states

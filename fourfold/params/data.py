@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from .section import Auto, Section
+from .section import Auto, Section, for_target
 
 
 def _as_name(value: Any) -> Any:
@@ -22,6 +22,9 @@ def _as_pair(value: Any) -> Any:
 
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
+OneOrMore = Name | Annotated[list[Name], Field(min_length=1)]
+Task = Literal["classification", "regression", "tags"]
+Label = str | bool | int | float
 ColumnType = Annotated[str, AfterValidator(str.lower)]
 Side = Annotated[int, Field(ge=1, le=1024, strict=True)]
 
@@ -44,20 +47,20 @@ class DataSettings(FileSettings):
 
     path: Annotated[str, Field(min_length=1)]
     """A table file, a folder of table files, an `.npz`, or a folder with a subfolder per class."""
-    target: Name | None = None
-    """The column to predict."""
+    target: OneOrMore | None = None
+    """The column to predict, or a list of them."""
     drop: Names = Field(default_factory=list)
     """Columns to leave out."""
     keep: Names = Field(default_factory=list)
     """Columns to use although they look like identifiers, or like the target again."""
     text: Names | None = None
-    """The text column, or a list of them."""
-    image: Name | None = None
-    """The column of image paths, in a table of paths and labels."""
-    task: Auto[Literal["classification", "regression"]] = None
-    """Whether the target is a class or an amount."""
-    positive: str | bool | int | float | None = None
-    """The class of interest, of two."""
+    """The text column, or a list of them. Columns of sentences are found without this."""
+    image: OneOrMore | None = None
+    """The column of image paths, or a list of them. Left out, they are found by their cells."""
+    task: Auto[Task | dict[Name, Task]] = None
+    """Whether a target is a class, an amount or a set of tags: one word, or a mapping by target."""
+    positive: Label | dict[Name, Label] | None = None
+    """The class of interest, of two: one label, or a mapping by target."""
     types: dict[Name, ColumnType] = Field(default_factory=dict)
     """Types by column, such as `category` or `text`, in place of the inferred ones."""
     missing: Names = Field(default_factory=list)
@@ -79,7 +82,7 @@ class DataSettings(FileSettings):
         return list(dict.fromkeys([*(_as_list(self.image) or []), *stated]))
 
     def task_of(self, target: str) -> str | None:
-        return self.task
+        return for_target(self.task, target)
 
     def positive_of(self, target: str) -> Any:
-        return self.positive
+        return for_target(self.positive, target)

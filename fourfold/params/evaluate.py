@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .section import Auto, Section
+from .section import Auto, Section, for_target
 
 Metric = Literal[
     "accuracy",
@@ -12,6 +12,8 @@ Metric = Literal[
     "roc_auc",
     "average_precision",
     "f1",
+    "micro_f1",
+    "macro_f1",
     "log_loss",
     "mse",
     "rmse",
@@ -33,20 +35,24 @@ class Costs(Section):
 class EvaluateSettings(Section):
     """How probabilities become decisions, and how the model is judged. Nothing here retrains."""
 
-    optimize: Auto[Literal["accuracy", "balanced_accuracy", "f1", "cost"]] = None
+    optimize: Auto[
+        Literal["accuracy", "balanced_accuracy", "f1", "cost", "micro_f1", "macro_f1"]
+    ] = None
     """What the decision threshold is chosen for, on the validation rows. By default accuracy, or
-    `cost` when `costs` are given. With `train.class_weights` the network's own choice stands."""
+    `cost` when `costs` are given, or `micro_f1` for tags. With `train.class_weights` the network's
+    own choice stands."""
     costs: Costs | None = None
     """The price of each mistake, for two classes: `{false_positive: 1, false_negative: 5}`."""
     threshold: Auto[Annotated[float, Field(gt=0, lt=1)]] = None
-    """Predict the positive class above this probability, instead of choosing a threshold."""
+    """Predict the positive class, or a tag, above this probability, instead of choosing one."""
     calibrate: bool = True
     """Correct the probabilities, where the validation rows show clearly that they are off."""
     coverage: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     """The share of true values that a regression's prediction intervals should hold."""
-    metric: Auto[Literal[Metric, "cost"]] = None
-    """What the verdict and the release gate go by. By default what `optimize` names, or else
-    `roc_auc` for two classes, `accuracy` for more and `rmse` for numbers."""
+    metric: Auto[Literal[Metric, "cost"] | dict[str, Literal[Metric, "cost"]]] = None
+    """What the verdict and the release gate go by: one word, or a mapping by target. By default
+    what `optimize` names, or else `roc_auc` for two classes, `accuracy` for more, `micro_f1` for
+    tags and `rmse` for numbers."""
 
     @property
     def goal(self) -> str | None:
@@ -57,11 +63,12 @@ class EvaluateSettings(Section):
         return (self.costs.false_positive, self.costs.false_negative) if self.costs else (1.0, 1.0)
 
     def metric_of(self, target: str) -> str | None:
-        return self.metric
+        return for_target(self.metric, target)
 
     @model_validator(mode="after")
     def _cost_has_prices(self) -> Self:
-        if self.costs is None and "cost" in (self.optimize, self.metric):
+        metrics = self.metric.values() if isinstance(self.metric, dict) else [self.metric]
+        if self.costs is None and "cost" in (self.optimize, *metrics):
             raise ValueError(
                 "goes by cost but gives no prices. "
                 "Add `costs: {false_positive: 1, false_negative: 5}`."

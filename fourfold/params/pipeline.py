@@ -20,7 +20,7 @@ class Pipeline(Section):
     split: SplitSettings = Field(default_factory=SplitSettings)
     encode: EncodeSettings = Field(default_factory=EncodeSettings)
     model: ModelSettings
-    """The network. `kind` is `ann` or `wide_deep` for a table, `rnn` for texts, or `cnn`."""
+    """The network. Every `kind` uses every column: `ann`, `wide_deep`, `rnn` or `cnn`."""
     train: TrainSettings = Field(default_factory=TrainSettings)
     tune: TuneSettings = Field(default_factory=TuneSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)

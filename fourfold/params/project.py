@@ -7,7 +7,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ..core.errors import SettingError, suggestion
-from .candidates import check_space
+from .candidates import check_space, encode_plan
+from .encode import EncodeSettings
 from .pipeline import Pipeline
 from .schedules import Schedule
 from .section import Section
@@ -52,6 +53,7 @@ class Params(Section):
         for name, pipeline in self.pipelines.items():
             try:
                 check_space(pipeline.model, pipeline.train, pipeline.tune)
+                _check_inputs(pipeline)
             except SettingError as error:
                 raise SettingError(f"pipelines.{name}.{error.key}", error.problem) from None
         for name, schedule in self.schedules.items():
@@ -62,6 +64,26 @@ class Params(Section):
                     + suggestion(schedule.pipeline, self.pipelines),
                 )
         return self
+
+
+def _check_inputs(pipeline: Pipeline) -> None:
+    model, encode = pipeline.model, pipeline.encode
+    needed, is_wide = (
+        encode_plan(EncodeSettings(), model, pipeline.train, pipeline.tune),
+        getattr(model, "wide", None),
+    )
+    if encode.crosses and not (needed.crosses or (is_wide and model.kind == "wide_deep")):
+        raise SettingError(
+            "encode.crosses", "has no effect but on wide_deep's wide path. Remove it."
+        )
+    if encode.ngrams and not needed.ngrams:
+        raise SettingError(
+            "encode.ngrams", "has no effect without model.wide. Set that, or remove it."
+        )
+    if encode.ngrams is False and is_wide and model.kind == "rnn":
+        raise SettingError(
+            "model.wide", "has no effect, since encode.ngrams is off. Remove one of them."
+        )
 
 
 def _check_names(section: str, names: Iterable[str]) -> None:

@@ -4,6 +4,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from ..core.errors import SettingError, suggestion
+
 T = TypeVar("T")
 
 
@@ -32,3 +34,18 @@ def _auto_is_none(value: Any) -> Any:
 
 # A setting that Fourfold chooses from the data when it is left out or set to `auto`.
 Auto = Annotated[T | None, BeforeValidator(_auto_is_none)]
+
+
+def for_target(setting: Any, target: str) -> Any:
+    """From a setting that is one value for all targets, or a mapping by target."""
+    if not isinstance(setting, dict):
+        return setting
+    return next((v for name, v in setting.items() if name.casefold() == target.casefold()), None)
+
+
+def check_targets(key: str, setting: Any, targets: list[str]) -> None:
+    for name in setting if isinstance(setting, dict) else ():
+        if name.casefold() not in map(str.casefold, targets):
+            raise SettingError(
+                key, f"names {name!r}, which is no target. {suggestion(name, targets)}"
+            )

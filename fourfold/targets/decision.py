@@ -1,6 +1,6 @@
 """What was settled for a target on the validation rows. The defaults change nothing."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,17 +18,21 @@ class Decision:
     # Predictions fall into bands, each with its own half width of interval, in the target's units.
     band_edges: list[float] = field(default_factory=list)
     half_widths: list[float] = field(default_factory=list)
+    tags: list["Decision"] = field(default_factory=list)  # each is decided as one of two classes
+    at_least_one: bool = False  # whether a row with no likely tag gets its likeliest
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Decision":
-        return cls(**stored)
+        return replace(cls(**stored), tags=[cls(**each) for each in stored.get("tags", [])])
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        kept = ("temperature", "offset", "threshold")
+        tags = [{name: getattr(each, name) for name in kept} for each in self.tags]
+        return asdict(self) | {"tags": tags}
 
     @property
     def is_calibrated(self) -> bool:
-        return self.temperature != 1 or self.offset != 0
+        return any(each.temperature != 1 or each.offset != 0 for each in (self, *self.tags))
 
     @property
     def has_intervals(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.errors import SettingError, listing
 from ..params.evaluate import EvaluateSettings
+from ..params.section import check_targets
 from .answers import Answers
 from .decision import Decision
 from .target import Target
@@ -20,6 +21,7 @@ class Judge:
     def of_each(cls, targets: list[Target], settings: EvaluateSettings) -> list["Judge"]:
         """A setting goes to the targets that it suits, and must suit one."""
         stated = {key: getattr(settings, key) for key in settings.stated()}
+        check_targets("evaluate.metric", settings.metric, [target.name for target in targets])
         judges = []
         for target in targets:
             own = {key: stated[key] for key in target.settings if key in stated}
@@ -36,7 +38,8 @@ class Judge:
                 )
             judges.append(judge)
         titles = " or ".join(dict.fromkeys(target.title for target in targets))
-        for key in stated.keys() - {key for judge in judges for key in judge.settings.stated()}:
+        used = {key for judge in judges for key in judge.settings.stated()}
+        for key in sorted(stated.keys() - used):
             problem = f"doesn't apply to a target that is {titles}. Remove it."
             raise SettingError(f"evaluate.{key}", problem)
         return judges

@@ -11,9 +11,11 @@ from ..features.category import Category, merge_spellings
 from ..features.column import Column, Conventions, is_whole
 from ..files import limits
 from ..files.cells import TRUTHS, Cells, Coded, as_coded, distinct_values, fold, tidy
+from ..files.numbers import is_number
 from ..params.data import DataSettings
 from .amount import Amount
 from .classes import ManyClasses, TwoClasses
+from .tags import SEPARATORS, Tags, tags_in
 from .target import Label, Target
 
 _FEW_CLASSES = 10
@@ -27,6 +29,10 @@ def read_target(
 ) -> tuple[Target, np.ndarray]:
     """With `labels`, the cells are classes whatever they look like, as folders' names are."""
     task = data.task_of(name)
+    if task == "tags" or (task is None and not labels and isinstance(cells, Coded)):
+        found = _tags(name, as_coded(cells), conventions, stated=bool(task))
+        if found:
+            return found
     stated = "number" if task == "regression" else data.types.get(name)
     if labels and stated is None:
         stated = "category"
@@ -42,6 +48,43 @@ def read_target(
     if task == "regression" or (task is None and not _are_classes(name, typed)):
         return _amounts(name, typed)
     return _classes(name, _numbers_as_labels(typed), data)
+
+
+def _tags(
+    name: str, coded: Coded, conventions: Conventions, *, stated: bool
+) -> tuple[Target, np.ndarray] | None:
+    """Unless they are `stated`: lists, or cells that mix a few parts in many ways."""
+    key = Category(Column(name, "category", conventions.missing)).key
+    texts = [tidy(value) for value in coded.values]
+    separator = next((mark for mark in SEPARATORS if any(mark in text for text in texts)), ";")
+    lists = [None if key(text) is None else tags_in(text, separator) for text in texts]
+    filled = [tags for tags in lists if tags is not None]
+    every = Coded.of([tag for tags in filled for tag in tags])
+    merged = merge_spellings(every, [fold(tag) for tag in every.values])
+    if not stated:
+        is_listed = all(text[:1] == "[" for text in texts if key(text))
+        are_words = not all(map(is_number, every.values))
+        is_mixed = len({len(tags) for tags in filled}) > 1 and len(filled) > 1.2 * len(
+            merged.values
+        )
+        if not are_words or not (
+            (is_listed and any(len(tags) != 2 for tags in filled)) or is_mixed
+        ):
+            return None
+    if len(tags := list(merged.values)) < 2:
+        raise _too_few(name, tags)
+    limits.check(len(tags), limits.CLASSES, f"The target {name!r}", "tags", "Keep the commonest.")
+    if odd := [tag for tag in tags if ";" in tag]:
+        raise FourfoldError(
+            f"In {name!r}, the tag {listing(odd, 1)} holds a ';', which stands between the tags of "
+            "a prediction. Rename it."
+        )
+    table, codes = np.zeros((len(lists), len(tags)), np.int8), iter(merged.codes.tolist())
+    for row, own in enumerate(lists):
+        table[row, slice(None) if own is None else [next(codes) for _ in own]] = (
+            -1 if own is None else 1
+        )
+    return Tags(name, tags), table[coded.codes]
 
 
 def _are_classes(name: str, numbers: np.ndarray) -> bool:

@@ -1,11 +1,17 @@
 """After the loop: the kept weights go into the Keras model, and the other paths are blended in."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 import numpy as np
 
 from ..data.examples import Examples
+from ..networks.network import Network
 from ..targets.decision import Decision
 from ..targets.target import Target
 from .fit import Fit, mean_outputs
+from .loop import train_epochs
+from .reuse import attached
 
 # How many validation rows' worth of weight the usual shares have against the fitted ones.
 _PRIOR_ROWS = 5.0
@@ -13,32 +19,55 @@ _PRIOR_ROWS = 5.0
 
 def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
     """Gives the finished model's outputs for `scored`. Training can go on afterwards."""
-    layout = fit.network.layout
-    with fit.kept_weights():
-        if not layout.sizes("ngrams"):
+    network, layout = fit.network, fit.network.layout
+    with ExitStack() as stack:
+        stack.enter_context(fit.kept_weights())
+        if not (network.table_path or network.has_linear_path):
             return None if scored is None else mean_outputs(layout, fit.logits(scored))
-        from .linear_path import LinearPath
+        fits, linear = [fit], None
+        if network.table_path:
+            fits.append(stack.enter_context(_trained(network.table_path, fit)))
+        if network.has_linear_path:
+            from .linear_path import LinearPath
 
-        linear = LinearPath(layout, fit.train, fit.row_weights)
-        linear.copy_to(fit.network.top)
+            (linear := LinearPath(layout, fit.train, fit.row_weights)).copy_to(network.top)
 
         def logits(examples: Examples) -> np.ndarray:
             """(rows, outputs, paths)"""
-            return np.stack([fit.logits(examples).mean(1), linear.logits(examples)], -1)
+            paths = [each.logits(examples).mean(1) for each in fits]
+            return np.stack(paths + ([linear.logits(examples)] if linear else []), -1)
 
         held_out = None if fit.validation is None else logits(fit.validation)
-        shares = np.zeros((layout.outputs, 2))
+        shares = np.zeros((layout.outputs, len(fits) + bool(linear)))
         for place, (target, span) in enumerate(zip(layout.targets, layout.spans, strict=True)):
-            shares[span] = usual = np.array([0.25, 1.0 if target.is_amount else 3.0])
+            shares[span] = usual = _usual_shares(network, target)
             if held_out is not None and fit.validation is not None:
                 truth = fit.validation.truths[place]
                 weights = fit.weights_of(target, truth)
                 shares[span] = _best_shares(target, held_out[:, span], truth, weights, usual)
-        kernel = np.vstack([np.diag(each) for each in shares.T])
-        fit.network.top.get_layer("blend").set_weights([kernel, linear.intercepts * shares[:, -1]])
+        bias = linear.intercepts * shares[:, -1] if linear else np.zeros(layout.outputs)
+        network.top.get_layer("blend").set_weights([np.vstack([*map(np.diag, shares.T)]), bias])
         if scored is None:
             return None
         return mean_outputs(layout, (logits(scored) * shares).sum(-1)[:, None])
+
+
+@contextmanager
+def _trained(network: Network, beside: Fit) -> Iterator[Fit]:
+    fit = Fit(network, beside.train, beside.validation)
+    with attached([fit]):
+        for _ in train_epochs([fit]):
+            fit.require_finite()
+        with fit.kept_weights():
+            yield fit
+
+
+def _usual_shares(network: Network, target: Target) -> np.ndarray:
+    """A linear path's outputs for classes are margins, about a third the size of log odds."""
+    others = [1.0] * bool(network.table_path) + [
+        1.0 if target.is_amount else 3.5
+    ] * network.has_linear_path
+    return np.array([0.2, *(0.8 * np.array(others) / len(others))])
 
 
 def _best_shares(

@@ -38,7 +38,8 @@ def save_network(fit: Fit, folder: Path) -> None:
             "parameter_count": network.model.count_params(),
             "model": network.settings.model_dump(mode="json"),
             "train": network.training.model_dump(mode="json", exclude={"tensorboard"}),
-            "paths": ["a linear path over n-grams"] * bool(network.layout.sizes("ngrams")),
+            "paths": ["a dense network on the table alone"] * bool(network.table_path)
+            + ["a linear path over n-grams"] * network.has_linear_path,
             "epochs_trained": len(done.history),
             "best_epoch": done.best_epoch,
             "stopped_early": done.stopped_early,

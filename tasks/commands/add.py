@@ -14,6 +14,7 @@ from fourfold.core.disk import replacing
 from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PARAMS, local_state
 from fourfold.data.dataset import Dataset
+from fourfold.data.effects import check_split
 from fourfold.data.ingestion import ingest_loaded
 from fourfold.data.loading import Loaded, load
 from fourfold.data.profile import column_table, summary
@@ -58,6 +59,7 @@ def _add(root: Path, name: str, settings: dict[str, Any], family: str | None, so
         dataset = ingest_loaded(
             root, loaded, needs if family else likely_need(loaded), Path(scratch)
         )
+        check_split(pipeline.split, dataset)
         notes = split_notes(dataset, split_rows(dataset, pipeline.split))
     profile = dataset.profile
     for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:

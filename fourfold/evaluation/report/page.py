@@ -24,7 +24,7 @@ Json = dict[str, Any]
 _MOST_IMPORTANCES = 15
 _MOST_MISTAKE_COLUMNS = 8
 _MOST_LISTED_LABELS = 40
-_TILES = ("accuracy", "roc_auc", "f1", "log_loss", "rmse", "mae", "r2", "mse")
+_TILES = ("macro_f1", "accuracy", "roc_auc", "f1", "log_loss", "rmse", "mae", "r2", "mse")
 
 
 def render_report(

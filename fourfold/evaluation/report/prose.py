@@ -17,6 +17,8 @@ METRIC_MEANINGS = {
     "roc_auc": "How well it ranks rows. 0.5 is chance.",
     "average_precision": "How pure the top of its ranking is.",
     "f1": "Finding a class, without false alarms.",
+    "micro_f1": "Finding tags, without false alarms.",
+    "macro_f1": "The same, with every tag counting alike.",
     "log_loss": "The error of its probabilities. 0 is best.",
     "cost": "What its mistakes cost, at your prices.",
     "mse": "The mean squared error.",

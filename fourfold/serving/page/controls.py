@@ -98,6 +98,10 @@ def _text(column: Facts, label: str, _: Any) -> str:
     return text or ""
 
 
+def _line(column: Facts, label: str, typical: Any) -> str | None:
+    return st.text_input(label, key=_key(column, str(typical)), placeholder="blank")
+
+
 def _image(column: Facts, label: str, _: Any) -> bytes | None:
     upload = st.file_uploader(label, key=f"column:{column['name']}")
     return upload.getvalue() if upload else None
@@ -108,6 +112,7 @@ _CONTROLS: dict[str, Callable[[Facts, str, Any], Any]] = {
     "choice": _category,
     "switch": _boolean,
     "date": _date,
+    "line": _line,
     "text": _text,
     "image": _image,
 }

@@ -1,0 +1,111 @@
+"""Refusing settings that would change nothing. Each rule says when one has an effect."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ..core.errors import SettingError, listing
+from ..files.sources import TEST, VALIDATION
+from ..params.data import DataSettings
+from ..params.encode import EncodePlan
+from ..params.model import NetworkSettings
+from ..params.section import Section, check_targets
+from ..params.split import SplitSettings
+from ..params.train import TrainSettings
+from ..params.tune import TuneSettings
+from .dataset import Dataset
+
+_NUMBERS = {"number", "date", "vector"}
+
+
+def _require(
+    name: str, section: Section, rules: list[tuple[str, Any, str]], varied: Collection[str] = ()
+) -> None:
+    """A rule has some keys, whether they have an effect, and why they would have none."""
+    stated = {*section.stated(), *varied}
+    for keys, has_effect, why in rules:
+        for key in keys.split():
+            if key in stated and not has_effect:
+                where = f"tune.space.{name}" if key in varied else name
+                raise SettingError(f"{where}.{key}", f"has no effect, since {why}. Remove it.")
+
+
+def _types(dataset: Dataset) -> set[str]:
+    return {column.type for column in dataset.columns}
+
+
+def check_names(data: DataSettings) -> None:
+    """Columns that are given two parts that rule each other out."""
+    inputs = {"keep": data.keep, "text": data.text or [], "image": data.images}
+    for key, names in (inputs | {"types": list(data.types)}).items():
+        if both := [name for name in names if name in data.drop]:
+            raise SettingError(
+                f"data.{key}", f"has no effect on {listing(both)}, which is dropped."
+            )
+        if key in inputs and (both := [name for name in names if name in data.targets]):
+            raise SettingError(f"data.{key}", f"lists the target, {listing(both)}. Remove it.")
+    for key in ("task", "positive"):
+        check_targets(f"data.{key}", getattr(data, key), data.targets)
+
+
+def check_data(data: DataSettings, dataset: Dataset, readers: set[str]) -> None:
+    """`readers` are the kinds of table file that were read."""
+    types, pairs = _types(dataset), [t.name for t in dataset.targets if t.task == "binary"]
+    is_timed = dataset.times is not None
+    has_numbers = types & _NUMBERS or is_timed or any(t.is_amount for t in dataset.targets)
+    named = [t.name for t in dataset.targets if data.positive_of(t.name) is not None]
+    is_pair = set(named) <= set(pairs) if isinstance(data.positive, dict) else pairs
+    rules = [
+        ("positive", is_pair, "it is for a target of two classes"),
+        ("image_size", "image" in types, "no column holds images"),
+        ("day_first", "date" in types or is_timed, "no column holds dates"),
+        ("decimal", has_numbers, "no column holds numbers"),
+        ("sheet", "workbook" in readers, "the data is no workbook"),
+        ("separator", "delimited" in readers, "the data is no separated text"),
+        ("column_names", readers & {"delimited", "workbook"}, "the data names its own columns"),
+        ("encoding", readers & {"delimited", "json_rows"}, "the data is no table in a text file"),
+    ]
+    _require("data", data, rules)
+
+
+def check_split(split: SplitSettings, dataset: Dataset) -> None:
+    given = () if dataset.given is None else dataset.given
+    rules = [
+        (name, part not in given, f"the data names its own {name} rows")
+        for name, part in {"test": TEST, "validation": VALIDATION}.items()
+    ]
+    _require("split", split, rules)
+
+
+def check_encode(plan: EncodePlan, dataset: Dataset) -> None:
+    types = _types(dataset)
+    rules = [
+        ("outliers", types & _NUMBERS, "no column holds numbers"),
+        ("scale_target", any(t.is_amount for t in dataset.targets), "no target is an amount"),
+        ("ngrams vocabulary max_length", "text" in types, "no column holds texts"),
+        ("vocabulary max_length", plan.sequences, "only an rnn reads a text's words in order"),
+    ]
+    _require("encode", plan.settings, rules)
+
+
+def check_network(
+    model: NetworkSettings, train: TrainSettings, tune: TuneSettings, dataset: Dataset, held: int
+) -> None:
+    """`held` counts the validation rows."""
+    types, space = _types(dataset), tune.space
+    is_open = tune.method == "auto" or space.model.keys() & {"layers", "units", "filters"}
+    depth = len(model.units) if isinstance(model.units, list) else model.layers
+    is_shallow = depth == 0 and not is_open
+    convolves = getattr(model, "filters", None) != [] or is_open
+    is_embedded = types & {"number", "date"} or getattr(model, "number_embedding", 0) == "none"
+    rules = [
+        ("number_embedding", is_embedded, "no column holds numbers"),
+        ("join_first_layer", depth is None or depth > 1 or is_open, "there is no second layer"),
+        ("units", not is_shallow or model.units == [], "there are no hidden layers"),
+        ("activation dropout", not is_shallow or "image" in types, "there are no hidden layers"),
+        ("kernel_size stride padding pool_size batch_norm", convolves, "there are no filters"),
+    ]
+    _require("model", model, rules, space.model)
+    stops = held or train.patience == 0
+    _require("train", train, [("patience", stops, "there are no validation rows")], space.train)
+    keys = " ".join(TuneSettings.model_fields)
+    _require("tune", tune, [(keys, tune.is_search, "tune.space lists nothing to vary")])
