@@ -15,6 +15,7 @@ from .reuse import attached
 
 # How many validation rows' worth of weight the usual shares have against the fitted ones.
 _PRIOR_ROWS = 5.0
+_LOG_ODDS_PER_MARGIN = 3.5
 
 
 def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
@@ -63,11 +64,13 @@ def _trained(network: Network, beside: Fit) -> Iterator[Fit]:
 
 
 def _usual_shares(network: Network, target: Target) -> np.ndarray:
-    """A linear path's outputs for classes are margins, about a third the size of log odds."""
-    others = [1.0] * bool(network.table_path) + [
-        1.0 if target.is_amount else 3.5
-    ] * network.has_linear_path
-    return np.array([0.2, *(0.8 * np.array(others) / len(others))])
+    """A body with towers is the least to be trusted. The linear path is last."""
+    others = bool(network.table_path) + network.has_linear_path
+    body = 0.4 if network.layout.has_table and network.has_linear_path else 0.2
+    shares = np.array([body, *[(1 - body) / others] * others])
+    if network.has_linear_path and not target.is_amount:
+        shares[-1] *= _LOG_ODDS_PER_MARGIN
+    return shares
 
 
 def _best_shares(
@@ -79,9 +82,21 @@ def _best_shares(
     usable = (weights > 0) & np.isfinite(logits).all(axis=(1, 2))
     logits, truth, weights = logits[usable].astype(np.float64), truth[usable], weights[usable]
 
-    def loss(shares: np.ndarray) -> float:
-        misfit = target.answers(target.activate(logits @ shares), truth, Decision()).losses()
-        doubt = _PRIOR_ROWS * np.square((shares - usual) / usual.max()).sum()
-        return float(misfit @ weights + doubt) / (len(truth) + 1)
+    def losses(shares: np.ndarray) -> np.ndarray:
+        return weights * target.answers(target.activate(logits @ shares), truth, Decision()).losses()
 
-    return minimize(loss, usual, bounds=[(0, None)] * len(usual)).x
+    def objective(shares: np.ndarray) -> float:
+        doubt = _PRIOR_ROWS * np.square((shares - usual) / usual.max()).sum()
+        return float(losses(shares).sum() + doubt) / (len(truth) + 1)
+
+    bounds = [(0, None)] * len(usual)
+    if not target.is_amount:
+        return minimize(objective, usual, bounds=bounds).x
+    # A few extreme amounts would set the scale of every prediction, so the shares add up to 1,
+    # and move from the usual ones only as far as many rows bear out.
+    if not (size := float((each := losses(usual)).sum())):
+        return usual
+    whole = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
+    best = minimize(lambda shares: losses(shares).sum() / size, usual, bounds=bounds, constraints=whole).x
+    telling_rows = 1 / np.square(each / size).sum()
+    return usual + (best - usual) * telling_rows / (telling_rows + 2 * _PRIOR_ROWS)

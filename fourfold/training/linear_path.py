@@ -64,7 +64,7 @@ class LinearPath:
         options = {"dual": True, "tol": 0.05, "max_iter": 100, "random_state": 0}
         scale = np.ones(matrix.shape[1])
         if is_amount:
-            solver = LinearSVR(C=0.5, loss="squared_epsilon_insensitive", **options)
+            solver = LinearSVR(C=0.35, loss="squared_epsilon_insensitive", **options)
         elif goal.all() or not goal.any():
             self.intercepts[output] = 1 if goal.any() else -1
             return
