@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def read_rows(features: list[Feature], data: Any) -> Rows:
     if isinstance(data, str | bytes):
         return _read_records(features, [data])
     # An image may itself be given as a list.
-    if isinstance(data, Mapping) and (_is_one_file(features) or not _is_columns(data)):
+    if isinstance(data, Mapping) and (_is_one_file(features) or not _is_columns(features, data)):
         return _read_records(features, [data])
     import pandas as pd
 
@@ -90,11 +91,14 @@ def _is_one_file(features: list[Feature]) -> bool:
     return len(features) == 1 and features[0].names_files
 
 
-def _is_columns(data: Mapping[Any, Any]) -> bool:
-    return bool(data) and all(
+def _is_columns(features: list[Feature], data: Mapping[Any, Any]) -> bool:
+    """As against one record, whose vectors are lists too."""
+    are_lists = bool(data) and all(
         isinstance(cells, list | tuple | range) or getattr(cells, "ndim", 0) == 1
         for cells in data.values()
     )
+    firsts = (next(iter(data.get(f.name, ())), None) for f in features if len(f.column.shape) == 1)
+    return are_lists and not any(isinstance(first, Real) and first == first for first in firsts)
 
 
 def _read_records(features: list[Feature], records: Sequence[Any]) -> Rows:

@@ -68,7 +68,7 @@ def _tags(
             merged.values
         )
         if not are_words or not (
-            (is_listed and any(len(tags) != 2 for tags in filled)) or is_mixed
+            (is_listed and len({len(tags) for tags in filled}) > 1) or is_mixed
         ):
             return None
     if len(tags := list(merged.values)) < 2:

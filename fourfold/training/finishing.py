@@ -83,7 +83,9 @@ def _best_shares(
     logits, truth, weights = logits[usable].astype(np.float64), truth[usable], weights[usable]
 
     def losses(shares: np.ndarray) -> np.ndarray:
-        return weights * target.answers(target.activate(logits @ shares), truth, Decision()).losses()
+        return (
+            weights * target.answers(target.activate(logits @ shares), truth, Decision()).losses()
+        )
 
     def objective(shares: np.ndarray) -> float:
         doubt = _PRIOR_ROWS * np.square((shares - usual) / usual.max()).sum()
@@ -97,6 +99,8 @@ def _best_shares(
     if not (size := float((each := losses(usual)).sum())):
         return usual
     whole = {"type": "eq", "fun": lambda shares: shares.sum() - 1}
-    best = minimize(lambda shares: losses(shares).sum() / size, usual, bounds=bounds, constraints=whole).x
+    best = minimize(
+        lambda shares: losses(shares).sum() / size, usual, bounds=bounds, constraints=whole
+    ).x
     telling_rows = 1 / np.square(each / size).sum()
     return usual + (best - usual) * telling_rows / (telling_rows + 2 * _PRIOR_ROWS)
