@@ -10,6 +10,7 @@ NAMES = (
     "limits",
     "search",
     "defaults",
+    "mixed",
     "ingestion",
     "evaluation",
     "serving",

@@ -21,7 +21,7 @@ class EncodeSettings(Section):
     max_length: Auto[Annotated[int, Field(ge=1, le=10_000, strict=True)]] = None
     """How many of a text's last tokens are read in order. N-grams come from the whole text."""
     ngrams: Auto[bool] = None
-    """Encode a text's hashed n-grams. Left out, this follows the model."""
+    """Encode texts' hashed n-grams for the linear path. Left out, this follows the model."""
 
 
 class EncodePlan(Section):

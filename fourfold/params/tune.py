@@ -53,7 +53,7 @@ class TuneSettings(Section):
     trials: Auto[Annotated[int, Field(ge=1, le=10_000, strict=True)]] = None
     """The most candidates to try: by default a whole grid, and otherwise 20."""
     metric: Auto[Metric] = None
-    """What ranks the candidates: by default `log_loss` for classes and `rmse` for numbers."""
+    """What ranks the candidates: by default `log_loss`, or `rmse` for numbers."""
     prefer: Literal["best", "simplest"] = "best"
     """`simplest` takes the smallest network within one standard error of the best."""
     prune: bool = False

@@ -1,20 +1,24 @@
 """One model over every type of column and three targets, through every way of using it."""
 
 import base64
+import json
 import shutil
+from pathlib import Path
 
 import httpx
 import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
+import small_pipelines
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from listings import TARGETS, build, write_listings
 from playwright.sync_api import expect
 from projects import digests, shell
-from served import assert_same_answers, fourfold_command, running
+from served import assert_same_answers, fourfold_command, running, wait_for
 
 import fourfold
+from fourfold import features
 from fourfold.core.disk import read_json
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
@@ -27,6 +31,7 @@ from fourfold.params.evaluate import EvaluateSettings
 from fourfold.params.loading import load_params
 from fourfold.releases.gate import Gate, Incumbent
 from fourfold.releases.known_rows import KnownRows
+from fourfold.serving import openapi
 from fourfold.targets.judging import Judge
 
 pytestmark = pytest.mark.xdist_group("mixed")
@@ -164,6 +169,7 @@ def test_the_report_has_a_part_for_each_target(paths, browser):
 
 def test_the_page_asks_for_every_column(paths, fresh, browser):
     with running("app", paths.bundle) as url:
+        wait_for(url)
         (page := browser.new_page()).goto(url)
         answers = page.locator("[data-part=prediction]")
         expect(answers).to_have_count(3)
@@ -254,3 +260,20 @@ def test_from_add_to_a_release_that_scores_an_inbox(paths, fresh, tmp_path, monk
     with open_inbox(homes := PipelinePaths(root, "homes"), "inbox", None) as inbox:
         [delivery] = new_batches(homes, inbox)
         assert score(inbox, delivery).rows == 60
+
+
+def test_the_manuals_new_type_of_column_works_throughout(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "contributing.md").read_text()
+    exec(manual.split("```python\n")[1].split("```")[0], example := {})
+    monkeypatch.setattr(features, "FEATURES", {"colour": example["Colour"], **features.FEATURES})
+    random = np.random.default_rng(0)
+    shades = random.integers(256, size=(300, 3), dtype=np.uint8)
+    frame = pd.DataFrame({"paint": [f"#{each.tobytes().hex()}" for each in shades]})
+    frame = frame.assign(size=random.random(300), left=np.where(shades[:, 0] > 128, "yes", "no"))
+    paths = small_pipelines.build(tmp_path, frame)
+    model = fourfold.load(paths.bundle)
+    answer = model.predict({"paint": "#FF0000", "size": 0.5}, explain=True).iloc[0]
+    assert (answer["prediction"], answer["reasons"][0]["value"]) == ("yes", "#ff0000")
+    assert "paint" in json.dumps(openapi.predict(model, protected=False))
+    reference = Reference.fit(Dataset.open(paths.ingested), np.arange(300))
+    assert [bins.column for bins in reference.bins] == ["paint", "size"]

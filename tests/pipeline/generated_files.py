@@ -43,7 +43,9 @@ LIST = "or a list of these"
 def allowed(schema):
     if options := schema.get("anyOf"):
         words = [word for option in options for word in allowed(option)]
-        return ["name"] if words == ["text", "number"] else words
+        if words[:2] == ["text", "number"]:
+            return ["name", *(word for word in words if word not in ("text", "number"))]
+        return words
     if "enum" in schema or "const" in schema:
         return [f"`{value}`" for value in schema.get("enum") or [schema["const"]]]
     kind = schema.get("type", "object")

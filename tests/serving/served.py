@@ -7,8 +7,10 @@ import os
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -93,3 +95,11 @@ def running(*words, command=COMMAND, cwd=None, token=""):
                 process.wait(40)
             finally:
                 process.kill()
+
+
+def wait_for(url):
+    for _ in range(600):
+        try:
+            return httpx.get(url, trust_env=False)
+        except httpx.ConnectError:
+            time.sleep(0.1)

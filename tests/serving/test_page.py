@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import httpx
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from served import PEOPLE, assert_same_answers, picture, rename_in_encoder, running
+from served import PEOPLE, assert_same_answers, picture, rename_in_encoder, running, wait_for
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -51,14 +50,6 @@ def opened(browser, tmp_path):
         assert not log.exists(), log.read_text()
 
     return open_page
-
-
-def wait_for(url):
-    for _ in range(600):
-        try:
-            return httpx.get(url, trust_env=False)
-        except httpx.ConnectError:
-            time.sleep(0.1)
 
 
 def part(page, name):

@@ -99,7 +99,9 @@ def _text(column: Facts, label: str, _: Any) -> str:
 
 
 def _line(column: Facts, label: str, typical: Any) -> str | None:
-    return st.text_input(label, key=_key(column, str(typical)), placeholder="blank")
+    return st.text_input(
+        label, key=_key(column, None if typical is None else str(typical)), placeholder="blank"
+    )
 
 
 def _image(column: Facts, label: str, _: Any) -> bytes | None:
