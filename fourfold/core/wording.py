@@ -31,7 +31,7 @@ def figure(
         return "n/a"
     size = abs(value if like is None or not math.isfinite(like) else like)
     sign = "+" if signed else ""
-    if size and not 1e-6 <= size < 1e13:
+    if size and not 1e-6 <= size < 1e9:
         return f"{value:{sign}.2e}"
     power = math.floor(math.log10(size)) if size else -1
     decimals = 3 if -2 <= power <= 0 else max(0, 2 - power)

@@ -67,6 +67,9 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     read = read if len(read[0][1]) == len(table) else _targets(loaded, conventions)
     for target, truth in read:
         chosen.check_leaks(target, truth)
+        table.notes += target.reading_notes(truth)
+        lacking = float(np.mean(~target.known(truth)))
+        chosen.entries[target.name] = column_entry(target.name, "target", missing=lacking)
 
     names = list(dict.fromkeys([*table.names, *chosen.columns]))
     entries = [chosen.entries.get(name) or column_entry(name, roles[name]) for name in names]
@@ -123,11 +126,10 @@ def _targets(loaded: Loaded, conventions: Conventions) -> list[tuple[Target, np.
     if not len(table):
         reasons = ", ".join(f"{count:,} {why}" for why, count in table.left_out.items())
         raise FourfoldError(f"No row of {data.path!r} is left to learn from: {reasons}.")
-    read = [
+    return [
         read_target(name, table.columns[name], data, conventions, labels=loaded.has_labels)
         for name in data.targets
     ]
-    return read
 
 
 def _inputs(

@@ -15,7 +15,7 @@ from ..files.numbers import is_number
 from ..params.data import DataSettings
 from .amount import Amount
 from .classes import ManyClasses, TwoClasses
-from .tags import SEPARATORS, Tags, tags_in
+from .tags import SEPARATORS, Tags, is_list, tags_in
 from .target import Label, Target
 
 _FEW_CLASSES = 10
@@ -59,10 +59,13 @@ def _tags(
     separator = next((mark for mark in SEPARATORS if any(mark in text for text in texts)), ";")
     lists = [None if key(text) is None else tags_in(text, separator) for text in texts]
     filled = [tags for tags in lists if tags is not None]
+    if not any(is_list(text) for text in texts):
+        # Joining no tags gives a blank, as in a prediction. Lists have [] to say that.
+        lists = [tags if text else [] for tags, text in zip(lists, texts, strict=True)]
     every = Coded.of([tag for tags in filled for tag in tags])
     merged = merge_spellings(every, [fold(tag) for tag in every.values])
     if not stated:
-        is_listed = all(text[:1] == "[" for text in texts if key(text))
+        is_listed = all(is_list(text) for text in texts if key(text))
         are_words = not all(map(is_number, every.values))
         is_mixed = len({len(tags) for tags in filled}) > 1 and len(filled) > 1.2 * len(
             merged.values

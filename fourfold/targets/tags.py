@@ -30,10 +30,14 @@ SEPARATORS = ";|,"
 _THRESHOLDS = np.arange(1, 20) / 20
 
 
+def is_list(text: str) -> bool:
+    return text[:1] + text[-1:] in ("[]", "{}")
+
+
 def tags_in(cell: Any, separator: str) -> list[str]:
     """A list as JSON, Python or DuckDB writes it, or tags between separators."""
     text = as_text(cell).strip()
-    if text[:1] + text[-1:] in ("[]", "{}"):
+    if is_list(text):
         with suppress(ValueError, RecursionError):
             return [tag for each in json.loads(text) if (tag := tidy(each))]
         found = re.findall(r"""\s*(?:'(.*?)'|"(.*?)"|([^,]+?))\s*(?:,|$)""", text[1:-1])
@@ -96,6 +100,13 @@ class Tags(Labels):
 
     def wanted(self, truth: np.ndarray) -> np.ndarray:
         return truth == 1
+
+    def reading_notes(self, truth: np.ndarray) -> list[str]:
+        bare = np.count_nonzero(~truth.any(axis=1))
+        note = (
+            f"{bare:,} row(s) have no tag in {self.name!r}. Where the tags aren't known, write NA."
+        )
+        return [note] if bare else []
 
     def sizes(self, truth: np.ndarray) -> np.ndarray:
         return np.count_nonzero(truth == 1, axis=0)

@@ -70,6 +70,10 @@ class Target:
         """The outputs that would be exactly right."""
         raise NotImplementedError
 
+    def reading_notes(self, truth: np.ndarray) -> list[str]:
+        """What the user should know of how the cells were taken."""
+        return []
+
     def strata(self, truth: np.ndarray) -> np.ndarray | None:
         """Numbers from 0 for the kinds of row that every part of a split should have."""
         return None

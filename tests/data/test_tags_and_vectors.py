@@ -54,8 +54,11 @@ def test_lists_in_typed_files(bench, tmp_path, suffix):
     np.testing.assert_allclose(dataset.read()["x"], np.c_[X, -X])
 
 
-def test_a_blank_is_no_target_and_an_empty_list_is_no_tag(bench):
-    dataset = bench.ingest({"x": X[:6], "y": ["a;B", "", "[]", "b; b", "A", "a"]}, task="tags")
+@pytest.mark.parametrize(("unknown", "none"), [("", "[]"), ("NA", "")])
+def test_a_blank_is_no_tag_unless_the_column_has_lists_to_say_that(bench, unknown, none):
+    cells = ["a;B", unknown, none, "b; b", "A", "a"]
+    dataset = bench.ingest({"x": X[:6], "y": cells}, task="tags")
+    assert dataset.profile["notes"][0].startswith("1 row(s) have no tag in 'y'.")
     assert dataset.profile["rows"]["left_out"] == {"no target": 1}
     assert tags_of(dataset) == [["a", "b"], [], ["b"], ["a"], ["a"]]
 
