@@ -65,7 +65,7 @@ class Encoder:
         width = len(scales) + sum(feature.indicator_count for feature in indicated)
         flags = sum(feature.indicator_count for feature in indicated if feature.has_parts)
         # A network needs some input, even if no word of a lone text column recurs.
-        is_empty = not (width or self._embedded or counts.keys() - {"ngrams"})
+        is_empty = not (width or self._embedded or counts.keys() - {"ngrams", "levels"})
         self.layout = Layout(
             targets,
             features=width + is_empty,
@@ -88,6 +88,8 @@ class Encoder:
         step, columns = len(rows) // _SAMPLE_ROWS + 1, dataset.read().columns
         goals = goals_of(dataset.targets, [truth[rows[::step]] for truth in dataset.truths])
         outputs = sum(target.width for target in dataset.targets)
+        if not any(feature.has_ngrams for feature in dataset.features):
+            plan = plan.model_copy(update={"ngrams": False})
 
         def fitted(feature: Feature) -> Feature:
             def cells(stride: int) -> Any:

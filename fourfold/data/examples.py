@@ -25,9 +25,10 @@ class Layout:
     | `crosses` | int32 (rows, crosses) | ids of pairs of categories, in one table too |
     | `tokens` | int32 (rows, length) | a text's words from the left, then 0s; 1 is unknown |
     | `ngrams` | int32 (rows, width) | a text's distinct hashed n-grams, then 0s |
+    | `levels` | int32 (rows, 1) | a category's id, rare ones included; 0 is unknown |
     | `pixels` | uint8 (rows, height, width, channels) | 0 to 255 |
 
-    The last three are a column's own. A second column's are `tokens_2` and so on.
+    The last four are a column's own. A second column's are `tokens_2` and so on.
     """
 
     targets: list[Target]
@@ -70,7 +71,7 @@ def kind_of(input_name: str) -> str:
 
 def is_padded(input_name: str) -> bool:
     """Such an input is as wide as its longest row, and at least 1."""
-    return kind_of(input_name) in ("tokens", "ngrams")
+    return kind_of(input_name) in ("tokens", "ngrams", "levels")
 
 
 def trimmed(input_name: str, array: np.ndarray) -> np.ndarray:

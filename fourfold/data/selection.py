@@ -82,7 +82,11 @@ class Selection:
 
     def check_leaks(self, target: Target, truth: np.ndarray) -> None:
         known = np.flatnonzero(target.known(truth))
-        marks = truth if truth.ndim == 1 else target.marks(truth, target).astype(np.int64)
+        marks = (
+            truth
+            if truth.ndim == 1
+            else np.nan_to_num(target.marks(truth, target)).astype(np.int64)
+        )
         for name, cells in self.cells.items():
             if name in self.data.keep or self.columns[name].shape:
                 continue

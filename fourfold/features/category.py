@@ -17,6 +17,7 @@ from .scaling import standardised
 MOST_ONE_HOT = 32
 _MOST_LEVELS = 50_000
 _MOST_REMEMBERED = 200_000
+_MOST_LINEAR_WEIGHTS = 4_000_000
 _MOST_COMPARED = 10_000
 _DIGITS = re.compile(r"(-?)([0-9]{1,40})(?:\.([0-9]{0,40}))?")
 
@@ -29,17 +30,18 @@ class Category(Feature):
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         super().__init__(column, state)
-        self._keys: dict[
-            str | None, str | None
-        ] = {}  # of training's spellings, which most cells have
+        # Of training's spellings, which most cells have.
+        self._keys: dict[str | None, str | None] = {}
         if not state:
             return
         names, rare_share = state["names"], state["rare_share"]
         self._keys = {name: self.key(name) for name in names}
         self._index = {self._keys[name]: index for index, name in enumerate(names)}
-        self._rare = frozenset(state["rare"])
+        self._rare = {mark: level for level, mark in enumerate(state["rare"], len(names) + 1)}
         self._categories = [name for name in names if name is not None]
         self.id_count, self.is_embedded = len(names) + 1, len(names) > MOST_ONE_HOT
+        if levels := state.get("levels"):
+            self.array_sizes = {"levels": levels}
         if not self.is_embedded:
             shares = [*state["shares"], rare_share] if rare_share else state["shares"]
             # Two levels need only one indicator, and a value never seen is as the average row.
@@ -86,16 +88,20 @@ class Category(Feature):
         cells: Coded = lesson.cells(1)
         counts = dict(zip(cells.values, cells.counts().tolist(), strict=True))
         names, rare = sorted(counts, key=lambda name: (-counts[name], name or "")), []
-        if len(names) > MOST_ONE_HOT:
+        if is_many := len(names) > MOST_ONE_HOT:
             fewest = 3 if len(cells) < 2000 else 5
             kept = min(sum(counts[name] >= fewest for name in names), _MOST_LEVELS)
             names, rare = names[:kept], names[kept:]
         keys = map(self.key, rare[:_MOST_REMEMBERED])
+        marks = sorted({_fingerprint(key) for key in keys if key is not None})
+        # A linear model can learn from a value in one row, which a network would only memorise.
+        has_room = len(marks) * lesson.outputs <= _MOST_LINEAR_WEIGHTS
         return {
+            "levels": (1 + len(names) + len(marks) * has_room) * (is_many and lesson.plan.ngrams),
             "names": names,
             "shares": [counts[name] / len(cells) for name in names],
             "rare_share": sum(counts[name] for name in rare) / len(cells),
-            "rare": sorted({_fingerprint(key) for key in keys if key is not None}),
+            "rare": marks,
         }
 
     def ids(self, cells: Coded) -> np.ndarray:
@@ -105,11 +111,17 @@ class Category(Feature):
     def indicators(self, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
         return self._one_hot, self.ids(cells)
 
+    def arrays(self, cells: Coded) -> dict[str, np.ndarray]:
+        levels = cells.spread([self._level(self.key(v)) for v in cells.values], np.int32)
+        return {"levels": np.where(levels < self.array_sizes["levels"], levels, 0)[:, None]}
+
+    def _level(self, key: str | None) -> int:
+        if key in self._index:
+            return self._index[key] + 1
+        return 0 if key is None else self._rare.get(_fingerprint(key), 0)
+
     def unseen(self, cells: Coded) -> int:
-        is_new = [
-            key is not None and key not in self._index and _fingerprint(key) not in self._rare
-            for key in map(self.key, cells.values)
-        ]
+        is_new = [key is not None and not self._level(key) for key in map(self.key, cells.values)]
         return int(cells.counts()[np.array(is_new)].sum()) if any(is_new) else 0
 
     def describe(self) -> Json:

@@ -30,7 +30,7 @@ class Text(Feature):
     json_types = ("string",)
     shown_as = "quote"
     stand_in = "the text without it"
-    has_parts = True
+    has_parts = has_ngrams = True
     sample_rows = 4_000
     file_suffixes = frozenset({".txt"})
 

@@ -125,7 +125,7 @@ def build_network(
     settings, training = settle(settings, training, layout, len(examples))
     check_stack(settings.widths)
     if not settings.wants_ngrams:  # they may be encoded for another candidate of a search
-        unused = layout.sizes("ngrams")
+        unused = layout.sizes("ngrams") | layout.sizes("levels")
         layout = replace(layout, arrays={k: v for k, v in layout.arrays.items() if k not in unused})
     seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=16_384).tolist())
     ports, towers, vectors = Ports(layout), {}, {}

@@ -33,8 +33,10 @@ def linear(layout: Layout, ports: Ports) -> Tensor:
         / ops.sqrt(ops.maximum(total(name, size, 1, "rarity"), 1e-6))
         for name, size in layout.sizes("ngrams").items()
     ]
-    if layout.categories:
-        terms.append(total("categories", layout.category_ids, layout.outputs, "weights"))
+    terms += [
+        total(name, size, layout.outputs, "weights")
+        for name, size in layout.sizes("levels").items()
+    ]
     if layout.features > layout.flags:
         options = {"kernel_initializer": "zeros", "name": "features_weights", **_FIXED}
         terms.append(layers.Dense(layout.outputs, use_bias=False, **options)(ports["features"]))

@@ -18,7 +18,8 @@ from ..data.sparse import TfIdf, presence, side_by_side
 
 _MOST_CELLS = 100_000_000
 # A text's weights have a length of 1. These put the table's columns on a like footing.
-_TABLE_SCALES = {"features": 0.2, "categories": 0.5}
+_FEATURE_SCALE = 0.2
+_LEVEL_SCALES = (0.2, 2.5)  # where the rows of a category have nothing, and everything, in common
 
 
 class LinearPath:
@@ -46,13 +47,10 @@ class LinearPath:
     def _blocks(self, examples: Examples, rows: np.ndarray, present: dict[str, Any]) -> dict:
         layout, inputs = self._layout, examples.inputs
         blocks = {name: tfidf(present[name]) for name, tfidf in self._texts.items()}
-        if layout.categories:
-            ones = presence(take(inputs["categories"], rows) + 1, layout.category_ids + 1)[:, 1:]
-            blocks["categories"] = ones * _TABLE_SCALES["categories"]
+        for name, size in layout.sizes("levels").items():
+            blocks[name] = presence(inputs[name], size, rows)
         if width := layout.features - layout.flags:
-            blocks["features"] = (
-                take(inputs["features"], rows)[:, :width] * _TABLE_SCALES["features"]
-            )
+            blocks["features"] = take(inputs["features"], rows)[:, :width] * _FEATURE_SCALE
         return blocks
 
     def _solve(
@@ -63,6 +61,9 @@ class LinearPath:
 
         options = {"dual": True, "tol": 0.05, "max_iter": 100, "random_state": 0}
         scale = np.ones(matrix.shape[1])
+        for name, size in self._layout.sizes("levels").items():
+            span = slice(self._ends[name] - size, self._ends[name])
+            scale[span] = np.interp(_likeness(matrix[:, span], goal), (0, 1), _LEVEL_SCALES)
         if is_amount:
             solver = LinearSVR(C=0.35, loss="squared_epsilon_insensitive", **options)
         elif goal.all() or not goal.any():
@@ -99,5 +100,15 @@ class LinearPath:
                 rarity[tfidf.kept, 0] = tfidf.rarity**2
                 model.get_layer(f"{name}_rarity").set_weights([rarity])
             else:
-                table[: len(part)] = part * _TABLE_SCALES[name]
+                table[: len(part)] = part * (_FEATURE_SCALE if name == "features" else 1)
             layer_weights.assign(table)
+
+
+def _likeness(levels: Any, goal: np.ndarray) -> float:
+    """How alike the goals of rows in one category are: their intraclass correlation."""
+    centred = goal - goal.mean(dtype=np.float64)
+    sizes, sums, squares = (each @ levels for each in (np.ones(len(goal)), centred, centred**2))
+    shared = sizes > 1
+    products = ((sums**2 - squares)[shared] / (sizes[shared] - 1)).sum()
+    # A few pairs can agree by chance, so some rows that agree with none are counted in.
+    return float(products / max(squares[shared].sum() + 20 * centred.var(), 1e-12))

@@ -277,3 +277,24 @@ def test_the_manuals_new_type_of_column_works_throughout(tmp_path, monkeypatch):
     assert "paint" in json.dumps(openapi.predict(model, protected=False))
     reference = Reference.fit(Dataset.open(paths.ingested), np.arange(300))
     assert [bins.column for bins in reference.bins] == ["paint", "size"]
+
+
+def test_beside_a_text_a_category_of_few_rows_counts(tmp_path):
+    random = np.random.default_rng(0)
+    makers = np.repeat(np.arange(400), 3)
+    worth = random.normal(100, 30, 400)
+    frame = pd.DataFrame(
+        {
+            "maker": [f"maker-{each:x}x" for each in makers],
+            "note": [
+                " ".join(random.choice(["a", "dry", "red", "old", "wine"], 9)) for _ in makers
+            ],
+            "price": worth[makers] + random.normal(0, 3, len(makers)),
+        }
+    )
+    model = {"kind": "ann", "recipe": "tuned", "units": 8, "members": 2}
+    data = {"text": "note", "types": {"maker": "category"}}
+    paths = small_pipelines.build(tmp_path, frame, "price", data=data, model=model)
+    assert read_json(paths.metrics)["test"]["r2"] > 0.5
+    unseen = fourfold.load(paths.bundle).predict([{"maker": "another", "note": "dry red"}])
+    assert unseen["prediction"][0] == pytest.approx(100, abs=15)

@@ -106,9 +106,10 @@ def _models(
 
 def _blocks(layout: Layout, inputs: Inputs) -> dict[str, Any]:
     blocks = {"features": inputs["features"].astype(np.float64)} if layout.features else {}
-    if layout.categories:
+    if layout.categories and not layout.sizes("levels"):
         blocks["categories"] = presence(inputs["categories"] + 1, layout.category_ids + 1)
-    blocks |= {name: presence(inputs[name], size) for name, size in layout.sizes("ngrams").items()}
+    for name, size in (layout.sizes("levels") | layout.sizes("ngrams")).items():
+        blocks[name] = presence(inputs[name], size)
     return blocks | {name: _shrunk(inputs[name]) for name in layout.sizes("pixels")}
 
 
