@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     import keras
 
 _FEWEST_VALIDATION_ROWS = 10
+_ROWS_AT_ONCE = 4096
 
 
 class _DenseEstimator(BaseEstimator):
@@ -148,7 +149,8 @@ def _keras_outputs(model: "keras.Model", inputs: Inputs) -> np.ndarray:
     # Matrix kernels round a ragged edge differently, so that no row is left on one.
     features = inputs["features"]
     padded = np.pad(features, ((0, -len(features) % 64), (0, 0)))
-    return model({"features": padded}).numpy()[: len(features)]
+    batches = np.split(padded, range(_ROWS_AT_ONCE, len(padded), _ROWS_AT_ONCE))
+    return np.concatenate([model({"features": each}) for each in batches])[: len(features)]
 
 
 class Classifier(ClassifierMixin, _DenseEstimator):
