@@ -28,7 +28,7 @@ RETRAINS = {"configure", "tune", "train", "evaluate", "export"}
         ("encode", {"outliers": "keep"}, {"configure", "encode", "train", "evaluate", "export"}),
         ("model", {"units": 4}, RETRAINS),
         ("train", {"epochs": 2}, RETRAINS),
-        ("tune", {"folds": 4}, {"configure", "tune", "export"}),  # there is no search to alter
+        ("tune", {"folds": 2, "space": {"train": {"learning_rate": [0.003, 0.03]}}}, RETRAINS),
         ("evaluate", {"threshold": 0.8}, {"configure", "evaluate", "export"}),
         ("export", {"formats": ["onnx"]}, {"configure", "export"}),
         ("train", {"seed": 42, "batch_size": "auto"}, {"configure"}),  # the defaults, spelt out
