@@ -3,7 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
-from ..core.errors import SettingError, listing
+import numpy as np
+
+from ..core.errors import FourfoldError, SettingError, listing
+from ..files.cells import fold
 from ..files.sources import TEST, VALIDATION
 from ..params.data import DataSettings
 from ..params.encode import EncodePlan
@@ -12,6 +15,7 @@ from ..params.section import Section, check_targets
 from ..params.split import SplitSettings
 from ..params.train import TrainSettings
 from ..params.tune import TuneSettings
+from ..targets.target import Target
 from .dataset import Dataset
 
 _NUMBERS = {"number", "date", "vector"}
@@ -54,10 +58,13 @@ def check_data(data: DataSettings, dataset: Dataset, readers: set[str]) -> None:
     has_numbers = types & _NUMBERS or is_timed or any(t.is_amount for t in dataset.targets)
     named = [t.name for t in dataset.targets if data.positive_of(t.name) is not None]
     is_pair = set(named) <= set(pairs) if isinstance(data.positive, dict) else pairs
+    for target, truth in zip(dataset.targets, dataset.truths, strict=True):
+        if not is_pair and target.name in named and target.task == "multiclass":
+            _check_new_classes(target, truth, data.positive_of(target.name), dataset)
     rules = [
         ("positive", is_pair, "it is for a target of two classes"),
         ("image_size", "image" in types, "no column holds images"),
-        ("day_first", "date" in types or is_timed, "no column holds dates"),
+        ("day_first latest_year", "date" in types or is_timed, "no column holds dates"),
         ("decimal", has_numbers, "no column holds numbers"),
         ("sheet", "workbook" in readers, "the data is no workbook"),
         ("separator", "delimited" in readers, "the data is no separated text"),
@@ -65,6 +72,24 @@ def check_data(data: DataSettings, dataset: Dataset, readers: set[str]) -> None:
         ("encoding", readers & {"delimited", "json_rows"}, "the data is no table in a text file"),
     ]
     _require("data", data, rules)
+
+
+def _check_new_classes(
+    target: Target, truth: np.ndarray, positive: object, dataset: Dataset
+) -> None:
+    """A positive class says that the target had two. Of the others, the largest was the second."""
+    sizes = np.bincount(truth[truth >= 0])
+    others = [c for c in np.argsort(-sizes).tolist() if fold(target.classes[c]) != fold(positive)]
+    if len(others) == len(sizes):
+        return
+    rows = np.flatnonzero(np.isin(truth, others[1:]))
+    places = "; ".join(dataset.places.describe(row) for row in rows[:3].tolist())
+    raise FourfoldError(
+        f"The target {target.name!r} has more than the two classes that this pipeline is for: "
+        f"{listing([target.classes[c] for c in others[1:]])} in {len(rows):,} row(s) ({places}"
+        f"{'; and others' * (len(rows) > 3)}). Correct those rows, or remove data.positive to "
+        "learn every class."
+    )
 
 
 def check_split(split: SplitSettings, dataset: Dataset) -> None:

@@ -46,6 +46,8 @@ class Encoder:
         indicated = [feature for feature in features if feature.indicator_count]
         self._indicated = sorted(indicated, key=lambda feature: feature.has_parts)
         self._embedded = [feature for feature in features if feature.is_embedded]
+        self._bounded = {feature.name: feature.bounds for feature in features if feature.bounds}
+        self._bounds = np.reshape([*self._bounded.values()], (-1, 2)).T[:, :, None]
         self._category_starts = np.cumsum([0, *(each.id_count for each in self._embedded)])
 
         crossed = list(dict.fromkeys(name for pair in crosses for name in pair))
@@ -172,7 +174,12 @@ class Encoder:
 
     def unseen(self, rows: Rows) -> dict[str, int]:
         """For each column that has any, the cells that hold what training never saw."""
-        return {f.name: count for f in self.features if (count := f.unseen(rows[f.name]))}
+        counts = {f.name: count for f in self.features if (count := f.unseen(rows[f.name]))}
+        if self._bounded:  # all at once, so that one row costs a few array operations in all
+            values, (low, high) = np.array([rows[name] for name in self._bounded]), self._bounds
+            far = ((values < low) | (values > high)).sum(axis=1).tolist()
+            counts |= {name: count for name, count in zip(self._bounded, far, strict=True) if count}
+        return counts
 
     def examples(self, dataset: Dataset, rows: np.ndarray, folder: Path | None = None) -> Examples:
         """Encode rows in memory or, a chunk at a time, into `folder`."""

@@ -8,6 +8,7 @@ from ..features.column import Column, is_code_name, is_whole
 from ..files.cells import Cells, Coded, as_text
 
 _FEWEST_ROWS = 20
+_FEW_STEPS = 50
 _TIME_NAME = re.compile(r"(^|[\W_])(year|age|day|week|month|hour)s?($|[\W_])|time|date", re.I)
 _KEY_NAME = re.compile(r"(?<!pa)(?<!b)id$|(key|code|phone|[\W_](number|no|nr))$", re.I)
 _INDEX_NAME = re.compile(r"column[01]|unnamed: ?0|index|row ?_?(number|no|num)?|#|no\.?", re.I)
@@ -80,8 +81,12 @@ def _matches(cells: Cells, targets: np.ndarray, *, is_whole_column: bool) -> boo
         repeated = len(np.unique(values)) * 2 <= len(values)
         return (repeated or not is_whole_column) and _is_one_to_one(values, targets)
     # Another unit, a logarithm or a rounding keeps the order.
-    if len(np.unique(values)) * 2 < len(np.unique(targets)):
+    ours, theirs = len(np.unique(values)), len(np.unique(targets))
+    if ours * 2 < theirs:
         return False
+    # A few counts that step up with a measure are like classes that it tells apart.
+    if theirs <= min(_FEW_STEPS, ours / 4) and is_whole(targets):
+        return bool(np.abs(values - targets).max() <= 1)
     return any(
         (np.diff(signed[np.lexsort((signed, targets))]) >= 0).all() for signed in (values, -values)
     )

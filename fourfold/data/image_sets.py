@@ -16,7 +16,7 @@ from ..core.errors import FourfoldError, SettingError, listing
 from ..features.column import Column
 from ..features.image import Image
 from ..files.cells import as_coded, as_text
-from ..files.images import OversizedImage, Shape, locate_images, measure
+from ..files.images import Measure, OversizedImage, Shape, common_range, locate_images, measure
 from ..files.npz import NpzImages, channels_last
 from ..files.sources import IMAGE_SUFFIXES, Source, is_container
 from ..files.tables import table_sources
@@ -72,15 +72,17 @@ def write_pixels(
     size, lacking = loaded.data.image_size, np.zeros(len(loaded.table), bool)
     if isinstance(arrays := loaded.pictures, NpzImages):
         height, width, channels = channels_last(next(arrays.chunks())).shape[1:]
-        shape = list(_common_shape([(height, width, channels == 1)], size))
+        shape = list(_common_shape([Measure(height, width, channels == 1)], size))
         column = Column(
             name, "image", shape=shape, pixel_range=arrays.pixel_range(), required=alone
         )
         batches = _array_batches(arrays, loaded, Image(column))
     else:
         sources, faults = _sources(root, loaded, name), {}
-        shape = list(_common_shape(_measure_all(sources, faults), size))
-        column = Column(name, "image", shape=shape, required=alone)
+        shape = list(_common_shape(measures := _measure_all(sources, faults), size))
+        ends = [each.ends for each in measures if each.ends]
+        pixel_range = common_range(ends) if ends else None
+        column = Column(name, "image", shape=shape, pixel_range=pixel_range, required=alone)
         batches = _file_batches(sources, Image(column), faults, lacking, loaded.table.notes)
     with RowWriter(path) as writer, progress("Images", len(lacking), "images") as advance:
         for pixels in batches:
@@ -129,11 +131,11 @@ def _holds_no_other_table(folder: Path, table: Path) -> bool:
     return [source.path for source in table_sources(folder)] == [table]
 
 
-def _common_shape(measures: list[tuple[int, int, bool]], stated: tuple[int, int] | None) -> Shape:
-    channels = 1 if all(grey for *_, grey in measures) else 3
+def _common_shape(measures: list[Measure], stated: tuple[int, int] | None) -> Shape:
+    channels = 1 if all(each.is_grey for each in measures) else 3
     if stated:
         return (*stated, channels)
-    sizes = [(height, width) for height, width, _ in measures]
+    sizes = [(each.height, each.width) for each in measures]
     (height, width), count = Counter(sizes).most_common(1)[0]
     if count * 2 > len(sizes) and height * width <= _USUAL_SIDE**2:
         return height, width, channels
@@ -156,9 +158,7 @@ def _array_batches(arrays: NpzImages, loaded: Loaded, image: Image) -> Iterator[
         start += len(chunk)
 
 
-def _measure_all(
-    sources: list[Source | None], faults: dict[int, str]
-) -> list[tuple[int, int, bool]]:
+def _measure_all(sources: list[Source | None], faults: dict[int, str]) -> list[Measure]:
     measures = []
     for row, source in enumerate(sources):
         try:

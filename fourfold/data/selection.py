@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import FourfoldError, SettingError, listing
+from ..core.errors import FourfoldError, SettingError
 from ..features import feature_of, settle_column
 from ..features.column import Column, Conventions, is_code_name, is_whole
 from ..files.cells import Cells, Coded, as_coded, as_text, distinct_values
@@ -52,8 +52,6 @@ class Selection:
             self.entries[name] = column_entry(name, f"left out: {reason}", distinct=distinct)
             return
         self.use(column, typed, 1 - filled / rows, distinct)
-        if words := [word for word in column.missing if word not in conventions.missing]:
-            self.table.notes.append(f"In {name!r}, read {listing(words)} as missing.")
 
     def use(self, column: Column, cells: Cells, missing: float, distinct: int | None) -> None:
         name, decision = column.name, feature_of(column).read_as(distinct or 0)

@@ -9,7 +9,17 @@ from zlib import crc32
 import numpy as np
 
 from ..core.wording import code_spans
-from ..files.cells import MISSING, TRUTHS, Cells, Coded, as_coded, fold, tidy
+from ..files.cells import (
+    MISSING,
+    MISSING_AMOUNT,
+    TRUTHS,
+    Cells,
+    Coded,
+    as_coded,
+    as_text,
+    fold,
+    tidy,
+)
 from .column import Column, Conventions
 from .feature import Feature, Json, Lesson, Settled
 from .scaling import standardised
@@ -60,6 +70,7 @@ class Category(Feature):
             clashes = [key for key, n in short.items() if n > 1 and key not in (None, *TRUTHS)]
             if len(clashes) >= 3 and len(short) > 8:  # codes such as a, A, b and B
                 column = replace(column, verbatim=True)
+        column = replace(column, padded=_padding_differs(coded), literal=_literal(column, coded))
         return column, merge_spellings(coded, list(map(cls(column).key, coded.values)))
 
     def key(self, value: Any) -> str | None:
@@ -68,12 +79,13 @@ class Category(Feature):
             return self._keys[value]
         folded = fold(value)
         if folded in MISSING or folded in self.column.missing:
-            return None
+            return folded if tidy(value) in self.column.literal else None
         if self.column.verbatim:
             return tidy(value)
         if number := _DIGITS.fullmatch(folded):  # spreadsheets and pandas add and drop zeros
             sign, whole, fraction = number.groups("")
-            return f"{sign}{int(whole)}.{fraction.rstrip('0')}".removesuffix(".")
+            whole = whole if self.column.padded else int(whole)
+            return f"{sign}{whole}.{fraction.rstrip('0')}".removesuffix(".")
         return folded.removesuffix(".") if len(folded) > 2 else folded
 
     def read_as(self, distinct: int) -> str:
@@ -158,6 +170,27 @@ class Boolean(Category):
 
     def read_as(self, distinct: int) -> str:
         return "boolean"
+
+
+def _padding_differs(coded: Coded) -> bool:
+    """Whether two cells differ only in leading zeros, as the codes 042 and 0042 do."""
+    codes = {text for value in coded.values if (text := as_text(value).strip()).isdecimal()}
+    return len({code.lstrip("0") for code in codes}) < len(codes)
+
+
+def _literal(column: Column, coded: Coded) -> list[str]:
+    """NA is a category among codes such as EU, or where the column has blanks as well."""
+    found = [text for text in ("NA", "Na") if text in coded.values and "na" not in column.missing]
+    texts = {tidy(value) for value in coded.values} if found else set()
+    names = [text for text in texts if fold(text) not in MISSING_AMOUNT]
+    if set(map(fold, names)) <= TRUTHS.keys():
+        return []
+    shapes = {"NA": "[A-Z]{2,5}", "Na": "[A-Z][a-z]?"}
+    return [
+        each
+        for each in found
+        if "" in texts or all(re.fullmatch(shapes[each], name) for name in names)
+    ]
 
 
 def merge_spellings(coded: Coded, keys: list[str | None]) -> Coded:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..files.cells import Cells, Coded, fold
-from ..files.dates import read_date
+from ..files.dates import LATEST_YEAR, read_date
 from ..files.numbers import conventions_shown, read_number
 
 if TYPE_CHECKING:
@@ -24,8 +24,15 @@ class Column:
     decimal: str = "."
     grouped: bool = False  # whether the other mark is known to separate thousands
     unit: str = ""
+    forms: list[str] | None = None  # those of a `Reading` that a cell may have; None allows any
+    multiples: dict[str, float] = field(default_factory=dict)  # for units such as k and M
+    minutes_first: bool = False  # whether 38:30 is in minutes
+    most_bare: float | None = None  # among percentages, the largest fraction without a %
     day_first: bool | None = None
+    latest_year: int = LATEST_YEAR
     verbatim: bool = False  # whether letter case and leading zeros tell categories apart
+    padded: bool = False  # whether leading zeros alone do
+    literal: list[str] = field(default_factory=list)  # categories that look like a blank
     shape: list[int] = field(default_factory=list)  # of a cell that is an array
     pixel_range: list[float] | None = None  # black and white in training, if not 0 and 255
     required: bool = False  # whether a blank cell leaves nothing to predict from
@@ -39,6 +46,7 @@ class Conventions:
     decimal_comma: bool | None
     day_first: bool | None
     separator: str | None
+    latest_year: int | None = None
 
     @classmethod
     def of(
@@ -61,6 +69,7 @@ class Conventions:
             comma if data.decimal is None else data.decimal == ",",
             day_first if data.day_first is None else data.day_first,
             separator,
+            data.latest_year,
         )
 
 

@@ -9,24 +9,28 @@ import numpy as np
 
 from ..files.cells import Cells, Coded, as_coded
 from ..files.dates import (
+    LATEST_YEAR,
+    in_century,
     iso_date,
     plain_dates,
     read_date,
     read_date_or_serial,
     to_moments,
     to_seconds,
+    year_of,
 )
 from ..files.numbers import Reading
 from .column import Column, Conventions
 from .feature import Json, Lesson, Settled
 from .number import Number
-from .quantity import Quantity, cell_error, proven_or
+from .quantity import Quantity, cell_error, disagreement, forms_of, proven_or
 
 _DAY = 86_400
 _YEAR = 365.2425 * _DAY
 _DATE_NAME = re.compile(
     r"^date\b|(?<!to )\b(date|datum|fecha|dob|born|joined|hired|created)$|ed (at|on)$", re.I
 )
+_LAST_USUAL_YEAR = 40  # of this century, in data about the past and the near future
 _EITHER_ORDER = "could have the day or the month first."
 
 
@@ -56,6 +60,7 @@ _CALENDAR: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
 class Date(Quantity):
     control = "date"
     json_types = ("string",)
+    least_margin = _YEAR
     derived: ClassVar = {name: part for name, (part, _) in _CALENDAR.items()}
 
     @classmethod
@@ -64,12 +69,14 @@ class Date(Quantity):
     ) -> Settled | None:
         if isinstance(cells, np.ndarray):
             is_date = stated or cells.dtype.kind == "M" or _are_serials(column.name, cells)
-            return (column, cls(column).read(cells)) if is_date else None
+            return _centred(column, cls(column).read(cells), conventions) if is_date else None
         if stated or cls._may_fit(cells, conventions, read_date):
             if (seconds := cls(column)._plain(cells)) is not None:
-                return replace(column, day_first=conventions.day_first), seconds
+                column = replace(column, day_first=conventions.day_first)
+                return _centred(column, seconds, conventions)
             read = read_date_or_serial if stated else read_date
-            return cls._settle_cells(column, cells, conventions, read, stated)
+            settled = cls._settle_cells(column, cells, conventions, read, stated)
+            return settled and _centred(*settled, conventions)
         numbers = _has_date_name(column.name) and Number.settle(
             replace(column, type="number"), cells, conventions, stated=False
         )
@@ -83,7 +90,17 @@ class Date(Quantity):
         if unsure is not None:
             problem = f"{_EITHER_ORDER} Set data.day_first to true or false."
             raise cell_error(column, coded, unsure, problem)
-        return replace(column, day_first=day_first)
+        zones = {form: code for form, code in forms_of(readings).items() if form}
+        if len(zones) > 1:  # a name such as IST, which can't be turned into UTC
+            raise disagreement(column, coded, [*zones.values()], "time zone")
+        latest = conventions.latest_year or _latest_year(column, coded, readings)
+        return replace(column, day_first=day_first, forms=[*zones] or None, latest_year=latest)
+
+    def _conformed(self, reading: Reading) -> Reading:
+        return in_century(reading, self.column.latest_year)
+
+    def _from_json(self, value: Any) -> float:
+        return float(to_seconds(np.array(value, "datetime64[us]")))
 
     def _convention(self, cell: Any) -> bool | None:
         return self.column.day_first
@@ -93,7 +110,8 @@ class Date(Quantity):
 
     def read_as(self, distinct: int) -> str:
         orders = {None: "date", True: "date, day first", False: "date, month first"}
-        return orders[self.column.day_first]
+        zones = [f"in {zone}" for zone in self.column.forms or () if zone != "UTC"]
+        return ", ".join([orders[self.column.day_first], *zones])
 
     def read(self, cells: Cells) -> np.ndarray:
         if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
@@ -121,6 +139,33 @@ class Date(Quantity):
     def measures(self, cells: np.ndarray, usual: list[str]) -> dict[str, Cells]:
         """New rows have new dates as a matter of course."""
         return {"blanks": Coded(np.isnan(cells).astype(np.int32), ["a date", None])}
+
+
+def _latest_year(column: Column, coded: Coded, readings: list[Reading]) -> int:
+    """Years of two digits lie on a circle, and the widest gap in it comes after the last one."""
+    codes = {
+        year_of(each.usual or each.other or 0) % 100: code
+        for code, each in enumerate(readings)
+        if each.fits and not each.has_century
+    }
+    if not (years := sorted(codes)):
+        return LATEST_YEAR
+    gaps = np.diff(years, append=years[0] + 100)
+    last, has_gap = years[gaps.argmax()], gaps.max() > 3
+    if has_gap and last <= _LAST_USUAL_YEAR:
+        return 2000 + last
+    if has_gap and last == years[-1] and 2000 + last > LATEST_YEAR:
+        return 1900 + last
+    problem = "could be in either century. Set data.latest_year to the last year that it can be."
+    raise cell_error(column, coded, codes[last], problem)
+
+
+def _centred(column: Column, seconds: np.ndarray, conventions: Conventions) -> Settled:
+    """At prediction, two digits stand for the year that is nearest to training's."""
+    ends = np.fmin.reduce(seconds, initial=np.nan), np.fmax.reduce(seconds, initial=np.nan)
+    first, last = (1970 + int(np.nan_to_num(end) // _YEAR) for end in ends)
+    latest = conventions.latest_year or max(last + 1, (first + last + 1) // 2 + 50)
+    return replace(column, latest_year=latest), seconds
 
 
 def _has_date_name(name: str) -> bool:

@@ -71,6 +71,7 @@ class Feature:
         self.id_count = 0
         self.is_embedded = False  # otherwise the ids serve only crosses and trees
         self.array_sizes: dict[str, Any] = {}
+        self.bounds: tuple[float, float] | None = None  # cells beyond them count as unseen
 
     # Settling and reading
 

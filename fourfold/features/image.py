@@ -87,14 +87,15 @@ class Image(Feature):
 
         from ..files.images import fit_image, load_image
 
+        ends = self.column.pixel_range
         if isinstance(value, str | Path):
             value = Source(str(value), Path(value).expanduser())
         if isinstance(value, Source):
-            pixels = load_image(value.read(), self._shape, value.name)
+            pixels = load_image(value.read(), self._shape, value.name, ends)
         elif isinstance(value, bytes | bytearray | memoryview):
-            pixels = load_image(bytes(value), self._shape)
+            pixels = load_image(bytes(value), self._shape, pixel_range=ends)
         elif isinstance(value, Picture):
-            pixels = fit_image(value, self._shape)
+            pixels = fit_image(value, self._shape, ends)
         else:
             pixels = self.read(_as_array(value)[None])[0]
         # A black picture must not pass for a blank.

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..files.cells import Cells, Coded, as_coded, as_text, fold
-from ..files.numbers import Reading, read_number
+from ..files.numbers import LONG_CLOCK, SHORT_CLOCK, Reading, read_number
 from .column import Column, Conventions, is_whole, sample_of
 from .feature import Json, Lesson, Settled
 from .quantity import Quantity, cell_error, proven_or
+from .units import is_currency, plain_forms, with_forms, with_unit
 
 _LEADING_ZERO = re.compile(r"0[0-9]{2,}")
 _FEW_VALUES = 12
@@ -31,7 +32,8 @@ class Number(Quantity):
         cls, column: Column, cells: Cells, conventions: Conventions, *, stated: bool
     ) -> Settled | None:
         if isinstance(cells, np.ndarray):
-            return column, cls(column).read(cells)
+            numbers = cls(column).read(cells)
+            return replace(column, forms=plain_forms(numbers)), numbers
         if not stated and (_has_codes(cells) or not cls._may_fit(cells, conventions, read_number)):
             return None
         settled = cls._settle_cells(column, cells, conventions, read_number, stated)
@@ -49,7 +51,23 @@ class Number(Quantity):
             raise cell_error(column, coded, unsure, problem)
         decimal, thousands = (",", ".") if has_comma else (".", ",")
         grouped = any(isinstance(value, str) and thousands in value for value in coded.values)
-        return replace(column, decimal=decimal, grouped=grouped)
+        return with_forms(replace(column, decimal=decimal, grouped=grouped), coded, readings)
+
+    @classmethod
+    def _with_units(cls, column: Column, readings: list[Reading]) -> Column:
+        return with_unit(column, readings)
+
+    def _conformed(self, reading: Reading) -> Reading:
+        if multiple := self.column.multiples.get(reading.unit):
+            return reading.mapped(lambda value: value * multiple)._replace(unit="")
+        if self.column.minutes_first and reading.form == SHORT_CLOCK:
+            return reading.mapped(lambda value: value / 60)
+        return reading
+
+    def _allows(self, form: str) -> bool:
+        """Where training named no currency, any is taken for the one that it meant."""
+        is_open = set(self.column.forms or ()) <= {"%"} and self.column.most_bare is None
+        return super()._allows(form) or (is_open and is_currency(form))
 
     def _convention(self, cell: Any) -> bool | None:
         column = self.column
@@ -60,8 +78,18 @@ class Number(Quantity):
         return f"{_either(reading)} {fix}"
 
     def read_as(self, distinct: int) -> str:
-        unit, comma = self.column.unit, self.column.decimal == ","
-        return "number" + f", in {unit}" * bool(unit) + ", with a decimal comma" * comma
+        column, forms = self.column, self.column.forms or []
+        units = [column.unit, *(form.upper() for form in forms if is_currency(form))]
+        facts = {
+            **{f"in {unit}": unit for unit in units},
+            "a percentage, as a fraction": column.most_bare is not None,
+            "with multiples such as k and M": column.multiples,
+            "as in 1:30": forms == [SHORT_CLOCK],
+            "in hours": LONG_CLOCK in forms,
+            "with 1:30 in minutes": column.minutes_first,
+            "with a decimal comma": column.decimal == ",",
+        }
+        return ", ".join(["number", *(fact for fact, holds in facts.items() if holds)])
 
     def read(self, cells: Cells) -> np.ndarray:
         if isinstance(cells, np.ndarray) and cells.dtype.kind != "M":
@@ -75,10 +103,30 @@ class Number(Quantity):
             codes = [read_number(marker).usual for marker in self.column.missing]
             is_code = np.isin(numbers, [code for code in codes if code is not None])
             numbers = np.where(is_code, np.nan, numbers)
+        if self.column.most_bare is not None:
+            self._check_fractions(cells, np.flatnonzero(np.abs(numbers) > self.column.most_bare))
         return numbers
 
+    def _check_fractions(self, cells: Cells, large_rows: np.ndarray) -> None:
+        """Among percentages a bare number is a fraction, as workbooks and programs hold one."""
+        coded = as_coded(cells) if len(large_rows) else Coded.of([])
+        for code in dict.fromkeys(coded.codes[large_rows].tolist()):
+            if read_number(coded.values[code]).form != "%":
+                problem = "lacks the % that training's cells had. Write 10% or 0.1 for a tenth."
+                raise cell_error(self.column, coded, code, problem)
+
+    def unread(self, cells: np.ndarray) -> Cells:
+        if self.column.most_bare is None:
+            return cells
+        coded = as_coded(cells)
+        return Coded(coded.codes, ["" if x != x else f"{100 * x:.17e}%" for x in coded.values])
+
     def read_values(self, values: Sequence[Any]) -> Cells:
-        if not self.column.missing and all(map(_is_plain, values)):
+        if (
+            not self.column.missing
+            and self.column.most_bare is None
+            and all(map(_is_plain, values))
+        ):
             return np.array(values, np.float64)
         return super().read_values(values)
 

@@ -1,9 +1,8 @@
 """What numbers and dates share: a cell has two readings, and the whole column chooses one."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +14,7 @@ from .column import Column, Conventions, is_code_name, is_whole, sample_of
 from .feature import Feature, Json, Settled
 from .scaling import Scale
 
-_MANY_VALUES = 12
+MANY_VALUES = 12
 ReadCell = Callable[[Any], Reading]
 
 
@@ -23,6 +22,7 @@ class Quantity(Feature):
     """Cells are float64, with NaN for a blank."""
 
     derived: ClassVar[dict[str, Callable[[np.ndarray], np.ndarray]]] = {}
+    least_margin: ClassVar[float] = 0.0  # beyond training's range, within which a value is usual
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         super().__init__(column, state)
@@ -30,12 +30,31 @@ class Quantity(Feature):
         self.scales = [(Scale(**each["scale"]), each["continuous"]) for each in amounts]
         parts = {"value": np.asarray, "blank": np.isnan} | self.derived
         self._parts = [parts[each["part"]] for each in amounts]
+        if ends := self.state.get("range"):
+            least, most = (self._from_json(ends[end]) for end in ("min", "max"))
+            margin = max(most - least, self.least_margin)
+            self.bounds = least - margin, most + margin
+
+    def _from_json(self, value: Any) -> float:
+        return value
 
     @classmethod
     def _with_convention(
         cls, column: Column, coded: Coded, readings: list[Reading], conventions: Conventions
     ) -> Column:
         raise NotImplementedError
+
+    @classmethod
+    def _with_units(cls, column: Column, readings: list[Reading]) -> Column:
+        """Settled before the other conventions, since it says which cells are strays."""
+        return column
+
+    def _conformed(self, reading: Reading) -> Reading:
+        """What the column's conventions make of a cell's own reading."""
+        raise NotImplementedError
+
+    def _allows(self, form: str) -> bool:
+        return self.column.forms is None or form in self.column.forms
 
     def _convention(self, cell: Any) -> bool | None:
         """Whether training gives this cell the other reading, or None if it doesn't say."""
@@ -57,25 +76,23 @@ class Quantity(Feature):
     ) -> Settled | None:
         """None if the column turns out to hold categories."""
         readings, counts = cls(column)._readings(coded.values, read), coded.counts()
-        units = Counter(reading.unit for reading in readings if reading.unit)
-        if units and units.most_common(1)[0][1] > max(2, len(readings) / 2):
-            column = replace(column, unit=units.most_common(1)[0][0])
-        allowed = ("", column.unit)
+        column = cls._with_units(column, readings)
+        allowed = ("", column.unit, *column.multiples)
         if strays := [i for i, r in enumerate(readings) if not r.fits or r.unit not in allowed]:
             filled = sum(counts[i] for i, reading in enumerate(readings) if reading is not BLANK)
             share = counts[strays].sum() / filled
             amounts = len(readings) - len(strays)
-            if not stated and amounts <= (4 if counts[strays].sum() == 1 else _MANY_VALUES):
+            if not stated and amounts <= (4 if counts[strays].sum() == 1 else MANY_VALUES):
                 return None
             words = sorted({fold(coded.values[i]) for i in strays})
-            if len(words) <= 5 and share < 0.9 and not any(map(str.isdigit, "".join(words))):
-                column = replace(column, missing=sorted({*column.missing, *words}))
-                for index in strays:
-                    readings[index] = BLANK
-            elif not stated and (share > 0.05 or _are_codes(column, readings, words)):
+            # A few words among many amounts are no categories, and may well mean something.
+            are_words = len(words) <= 5 and not any(map(str.isdigit, "".join(words)))
+            is_mixture = share >= 0.9 if are_words else share > 0.05
+            if not stated and (
+                is_mixture or (not are_words and _are_codes(column, readings, words))
+            ):
                 return None
-            else:
-                raise _stray_error(column, coded, strays)
+            raise _stray_error(column, coded, strays)
         column = cls._with_convention(column, coded, readings, conventions)
         return column, cls(column)._chosen(coded, readings)
 
@@ -87,7 +104,10 @@ class Quantity(Feature):
     def _chosen(self, coded: Coded, readings: list[Reading]) -> np.ndarray:
         """Each cell's reading: as the column's other cells prove, or else as in training."""
         proven, values = conventions_shown(readings), []
-        for code, reading in enumerate(readings):
+        for code, reading in enumerate(map(self._conformed, readings)):
+            if reading.form and not self._allows(reading.form):
+                problem = f"differs from training's ({self.read_as(0)}). Write it in the same way."
+                raise cell_error(self.column, coded, code, problem)
             value = reading.other if reading.usual is None else reading.usual
             if value is None or reading.unit not in ("", self.column.unit):
                 raise self._refusal(coded, code, NEITHER)
@@ -147,6 +167,24 @@ class Quantity(Feature):
 def cell_error(column: Column, coded: Coded, code: int, problem: str) -> CellError:
     cell = f"{shown(coded.values[code])} in column {column.name!r}"
     return CellError(column.name, f"{cell} {problem}", coded.first_row(code))
+
+
+def disagreement(column: Column, coded: Coded, codes: list[int], what: str) -> CellError:
+    first, second = sorted(codes, key=coded.first_row)[:2]
+    problem = (
+        f"differs in its {what} from {shown(coded.values[first])}. Write all of the column's cells "
+        "in one way, or list it under data.drop."
+    )
+    return cell_error(column, coded, second, problem)
+
+
+def forms_of(readings: list[Reading]) -> dict[str, int]:
+    """Each form that the cells have, and a cell that has it. A bare 0 suits any form."""
+    return {
+        each.form: code
+        for code, each in reversed([*enumerate(readings)])
+        if each.form or (each is not BLANK and (each.usual or each.other))
+    }
 
 
 def proven_or(usual: bool | None, readings: list[Reading]) -> tuple[bool | None, int | None]:

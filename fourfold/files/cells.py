@@ -19,6 +19,8 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", "?"})
 # Among categories these may mean something. Among numbers and dates they can't.
 MISSING_AMOUNT = MISSING.union(
     ("none", "nil", "unknown", "missing", "n.a.", "-", "--", "---", ".", "..", "..."),
+    ("not available", "not applicable", "not known", "not stated", "not recorded", "no data"),
+    ("no answer", "refused", "don't know", "undefined", "unk", "tbd", "n.a", "n/d", "#na"),
     ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
     ("0000-00-00", "0000-00-00 00:00:00"),
 )

@@ -14,17 +14,33 @@ _EPOCH = datetime(1970, 1, 1)
 _DAY = 86_400
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from the end of 1899
 _LAST_SERIAL = 110_000
+LATEST_YEAR = 2068  # that two digits stand for, until a column's other cells say more
+
+# Hours ahead of UTC. Names that stand for several zones, such as IST, are left out.
+_ZONES = {
+    **dict.fromkeys(("", "z", "ut", "utc", "gmt", "wet"), 0),
+    **{"bst": 1, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3},
+    **{"sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+    **{"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
+    **{"akdt": -8, "akst": -9, "hst": -10},
+}
 
 _ISO = re.compile(
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z| ?[-+][0-9:]+)?)?|[0-9]{8}T[0-9]{6}Z?"
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.,]+(?:Z|[-+][0-9:]+)?)?|[0-9]{8}T[0-9]{6}Z?"
 )
 _PLAIN_ISO = re.compile(r"(?:[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15})?)?")
-_TIME = r"(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?(?:z|utc|gmt))?)?"
+_TIME = r"(?:,?[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.\u5e74] ?(\d\d?)[-/.\u6708] ?(\d\d?)[.\u65e5]?{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){_TIME}")
 _YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/](\d\d)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_NAMED_MONTH = re.compile(rf"(?=.*\b\d{{4}}\b).*{_MONTH}.*|\d\d?[-/ ]{_MONTH}[-/ ]\d\d\b.*")
+_NAMED_MONTH = re.compile(rf"(?=.*\b\d{{4}}\b).*{_MONTH}.*")
+_NAMED_WITH_SHORT_YEAR = re.compile(rf"(\d\d?[-/ ]{_MONTH}[-/ ])(\d\d)\b(?!:)(.*)")
+_ZONED = re.compile(
+    r"(?P<start>.*?\d:\d\d(?::\d\d(?:\.\d+)?)?+(?: ?[ap]m)?+) ?"
+    rf"(?!{_MONTH})(?P<name>[a-z]{{0,4}}) ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?: \(.*\))?(?P<year> \d{4})?"
+)
 
 
 def read_date(value: Any) -> Reading:
@@ -36,7 +52,7 @@ def read_date(value: Any) -> Reading:
             return BLANK
         if isinstance(value, date | np.datetime64) or _ISO.fullmatch(text.upper()):
             return _certain(datetime.fromisoformat(text.upper()))
-        return _read_spelling(text) if len(text) <= 60 else NEITHER
+        return _read_zoned(text) if len(text) <= 80 else NEITHER
     except (ValueError, OverflowError):
         return NEITHER
 
@@ -72,6 +88,39 @@ def read_date_or_serial(value: Any) -> Reading:
     return Reading(seconds, seconds)
 
 
+def _read_zoned(text: str) -> Reading:
+    """The zone is read here, since dateutil turns the sign of GMT+1 round and ignores EST."""
+    if not (match := _ZONED.fullmatch(text)) or not (match["name"] or match["sign"]):
+        return _read_spelling(text)
+    reading = _read_spelling(match["start"] + (match["year"] or ""))
+    if match["sign"]:
+        hours = (int(match["hours"]) + int(match["minutes"] or 0) / 60) * int(f"{match['sign']}1")
+    elif (hours := _ZONES.get(match["name"])) is None:
+        return reading._replace(form=match["name"].upper())
+    return reading.mapped(lambda seconds: seconds - hours * 3600)._replace(form="UTC")
+
+
+def year_of(seconds: float) -> int:
+    return (_EPOCH + timedelta(seconds=seconds)).year
+
+
+def in_century(reading: Reading, latest_year: int) -> Reading:
+    """A date with a year of two digits, in the hundred years that end with `latest_year`."""
+
+    def move(seconds: float) -> float | None:
+        moment = _EPOCH + timedelta(seconds=seconds)
+        try:
+            return (moment.replace(_full_year(moment.year, latest_year)) - _EPOCH).total_seconds()
+        except ValueError:  # 29 February 1900
+            return None
+
+    return reading if reading.has_century else reading.mapped(move)
+
+
+def _full_year(digits: int, latest: int = LATEST_YEAR) -> int:
+    return latest - (latest - digits) % 100
+
+
 def _read_spelling(text: str) -> Reading:
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day, *clock = match.groups()
@@ -81,14 +130,18 @@ def _read_spelling(text: str) -> Reading:
         first, mark, second, digits, *clock = match.groups()
         if mark == "." and len(first + second + digits) < 6:
             return NEITHER  # a version, such as 1.2.10
-        year = int(digits) + (0 if len(digits) == 4 else 1900 if int(digits) >= 69 else 2000)
+        year = int(digits) if len(digits) == 4 else _full_year(int(digits))
         month_first = _seconds(year, int(first), int(second), clock)
         day_first = _seconds(year, int(second), int(first), clock)
         if mark == "." and day_first is not None:  # everyone who writes dots puts the day first
-            return Reading(day_first, day_first)
-        return Reading(month_first, day_first)
+            month_first = day_first
+        return Reading(month_first, day_first, has_century=len(digits) == 4)
     if match := _YEAR_AND_MONTH.fullmatch(text):
         return _certain(datetime(int(match[1]), int(match[2]), 1))
+    # Left alone, the parser takes the century from this machine's clock.
+    if match := _NAMED_WITH_SHORT_YEAR.fullmatch(text):
+        moment = _parse_words(f"{match[1]}{_full_year(int(match[2]))}{match[3]}")
+        return _certain(moment)._replace(has_century=False)
     if _NAMED_MONTH.fullmatch(text):
         return _certain(_parse_words(text))
     return NEITHER
@@ -97,12 +150,6 @@ def _read_spelling(text: str) -> Reading:
 def _parse_words(text: str) -> datetime:
     from dateutil import parser
 
-    # Left alone, the parser takes the century, and unknown zones, from this machine's clock.
-    text = re.sub(
-        rf"^(\d\d?[-/ ]{_MONTH}[-/ ])(\d\d)\b(?!:)",
-        lambda match: f"{match[1]}{19 if int(match[2]) >= 69 else 20}{match[2]}",
-        text,
-    )
     return parser.parse(
         text.upper(), default=datetime(2000, 1, 1), tzinfos=lambda _, offset: offset or 0
     )
@@ -121,10 +168,10 @@ def _seconds(year: int, month: int, day: int, clock: list[Any]) -> float | None:
 
 
 def _certain(moment: datetime) -> Reading:
-    if moment.tzinfo:
+    if has_zone := bool(moment.tzinfo):
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     seconds = (moment - _EPOCH).total_seconds()
-    return Reading(seconds, seconds)
+    return Reading(seconds, seconds, form="UTC" * has_zone)
 
 
 def to_seconds(moments: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -24,8 +24,16 @@ Shape = tuple[int, int, int]
 # Pillow knows more, but some of those start another program.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "ICO", "PSD")
 _GREY_MODES = ("1", "L", "LA", "I", "F", "I;16", "I;16L", "I;16B")
+_OPEN_MODES, _WHITES = ("I", "F"), (1.0, 255.0, 65535.0)
 _QUARTER_TURNS = (5, 6, 7, 8)
 _ORIENTATION = 0x0112
+
+
+class Measure(NamedTuple):
+    height: int
+    width: int
+    is_grey: bool
+    ends: tuple[float, float] | None = None  # the least and most of a float or 32-bit image
 
 
 class UnreadableImage(FourfoldError):
@@ -66,14 +74,22 @@ def _opened(file: Any, name: str) -> Iterator[Image.Image]:
         raise UnreadableImage(f"{name} is a damaged image: {error}.") from None
 
 
-def measure(source: Source) -> tuple[int, int, bool]:
-    """Height, width and whether it is grey, from the file's header alone."""
+def measure(source: Source) -> Measure:
+    """From the file's header alone, unless its values have no fixed range."""
     with source.open() as file, _opened(file, source.name) as image:
         width, height = image.size
         # Looking for a PNG's orientation would decode all of it.
         if image.format != "PNG" and image.getexif().get(_ORIENTATION) in _QUARTER_TURNS:
             width, height = height, width
-        return height, width, image.mode in _GREY_MODES
+        values = _values(image) if image.mode in _OPEN_MODES else None
+        ends = None if values is None else (float(values.min()), float(values.max()))
+        return Measure(height, width, image.mode in _GREY_MODES, ends)
+
+
+def common_range(ends: list[tuple[float, float]]) -> list[float]:
+    """Black and white for a column of float or 32-bit images, so that all are scaled alike."""
+    top = max(most for _, most in ends)
+    return [min(0.0, *(least for least, _ in ends)), next((w for w in _WHITES if top <= w), top)]
 
 
 def count_pixels(content: bytes) -> int:
@@ -82,18 +98,22 @@ def count_pixels(content: bytes) -> int:
         return image.width * image.height
 
 
-def load_image(content: bytes, shape: Shape, name: str = "The image") -> np.ndarray:
+def load_image(
+    content: bytes, shape: Shape, name: str = "The image", pixel_range: list[float] | None = None
+) -> np.ndarray:
     with _opened(io.BytesIO(content), name) as image:
         side = 2 * max(shape[:2])
         image.draft(None, (side, side))  # a JPEG decodes many times as fast at a reduced size
-        return fit_image(image, shape)
+        return fit_image(image, shape, pixel_range)
 
 
-def fit_image(image: Image.Image, shape: Shape) -> np.ndarray:
+def fit_image(
+    image: Image.Image, shape: Shape, pixel_range: list[float] | None = None
+) -> np.ndarray:
     """uint8 pixels of the given (height, width, channels)."""
     height, width, channels = shape
     profile = image.info.get("icc_profile")
-    image = _flattened(ImageOps.exif_transpose(image))
+    image = _flattened(ImageOps.exif_transpose(image), pixel_range)
     if image.size != (width, height):
         image = image.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=3)
     if profile and image.mode in ("RGB", "CMYK") and (convert := _to_srgb(profile, image.mode)):
@@ -101,14 +121,20 @@ def fit_image(image: Image.Image, shape: Shape) -> np.ndarray:
     return np.asarray(image.convert("L" if channels == 1 else "RGB")).reshape(shape)
 
 
-def _flattened(image: Image.Image) -> Image.Image:
+def _values(image: Image.Image) -> np.ndarray:
+    return np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+
+
+def _flattened(image: Image.Image, pixel_range: list[float] | None) -> Image.Image:
     """Eight bits to a channel, and nothing transparent."""
     if image.mode == "F" or image.mode.startswith("I"):
-        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        top = float(values.max())
-        levels = {"F": (1, 255, 65535), "I": (255, 65535)}.get(image.mode, (65535,))
-        white = next((level for level in levels if top <= level), top)
-        return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
+        values, ends = _values(image), [0, _WHITES[-1]]
+        if image.mode in _OPEN_MODES:  # where training had no such images, only this one can tell
+            top = max(float(values.max()), 255 * (image.mode == "I"))
+            ends = pixel_range or common_range([(0, top)])
+        black, white = ends
+        scaled = (values - black) * (255 / (white - black))
+        return Image.fromarray(np.rint(scaled.clip(0, 255)).astype(np.uint8))
     if image.has_transparency_data:
         image = image.convert("RGBA")
         # White marks on a clear ground are meant for a dark page.

@@ -19,8 +19,6 @@ from .tags import SEPARATORS, Tags, is_list, tags_in
 from .target import Label, Target
 
 _FEW_CLASSES = 10
-_CLASS_NAME = re.compile(r"class|label|categor|type|species|digit|cluster|intent|topic", re.I)
-_AMOUNT_NAME = re.compile(r"score|price|age$|count|amount|days|hours|grade|percent|value", re.I)
 _POSITIVE_WORDS = {"positive", "pos", "spam", "fraud", "malignant", "abnormal"}
 
 
@@ -45,7 +43,7 @@ def read_target(
             f"is {name!r}, which holds {column.type}s. Predict a class or an amount, such as a "
             "number of days.",
         )
-    if task == "regression" or (task is None and not _are_classes(name, typed)):
+    if task == "regression" or (task is None and not _are_classes(typed)):
         return _amounts(name, typed)
     return _classes(name, _numbers_as_labels(typed), data)
 
@@ -90,20 +88,42 @@ def _tags(
     return Tags(name, tags), table[coded.codes]
 
 
-def _are_classes(name: str, numbers: np.ndarray) -> bool:
+def _are_classes(numbers: np.ndarray) -> bool:
+    """Counts and scores thin out steadily. Classes are alike in size, or in no order of it."""
     filled = numbers[~np.isnan(numbers)]
     distinct = distinct_values(filled)
     if distinct <= 2:
         return True
     if not is_whole(filled) or distinct * 3 > len(filled):
         return False
-    if distinct <= _FEW_CLASSES or (_CLASS_NAME.search(name) and distinct <= limits.CLASSES):
+    values, sizes = np.unique(filled, return_counts=True)
+    is_few, steps = distinct <= _FEW_CLASSES, np.diff(values)
+    if is_few and (distinct == 3 or np.median(steps) > steps.min()):
         return True
-    # Many classes are numbered from 0 or 1 and of like size, which amounts seldom are.
-    if _AMOUNT_NAME.search(name) or filled.min() not in (0, 1) or np.ptp(filled) != distinct - 1:
+    is_numbered = values[0] in (0, 1) and steps.max() == 1 and sizes.min() >= 5
+    if not (is_few or is_numbered):
         return False
-    sizes = np.unique(filled, return_counts=True)[1]
-    return bool(sizes.min() >= 5 and sizes.std() < 0.3 * sizes.mean())
+    return bool(sizes.std() < 0.3 * sizes.mean()) or _turns(sizes) >= max(2, distinct / 10)
+
+
+def _turns(sizes: np.ndarray) -> int:
+    """How often the sizes change from rising to falling or back, by more than chance."""
+    rises = np.diff(np.sqrt(sizes))  # chance moves a count's root by about a half
+    return int(np.count_nonzero(np.diff(np.sign(rises[np.abs(rises) > 1.8]))))
+
+
+def close_call(target: Target, truth: np.ndarray) -> list[str]:
+    """How to get the other task, where a few whole numbers could be either."""
+    values = truth[target.known(truth)] if target.is_amount else np.array(target.classes)
+    if values.dtype.kind not in "if" or not is_whole(values):
+        return []
+    if not 2 < distinct_values(values.astype(float)) <= 3 * _FEW_CLASSES:
+        return []
+    taken, other = ("amounts", "classification") if target.is_amount else ("classes", "regression")
+    return [
+        f"The whole numbers of {target.name!r} are taken for {taken}. If they aren't, set "
+        f"data.task to {other}, or give `add` --task {other}."
+    ]
 
 
 def _amounts(name: str, numbers: np.ndarray) -> tuple[Target, np.ndarray]:
@@ -124,14 +144,11 @@ def _numbers_as_labels(numbers: np.ndarray) -> Coded:
 def _labels(column: Column, coded: Coded, conventions: Conventions) -> Coded:
     if column.type == "text":
         column = replace(column, type="category")
-    column, merged = settle_column(column.name, coded, conventions, column.type)
+    # Blanks beside NA make a category of it in an input, but in a target both are no answer.
+    unblanked = Coded(coded.codes, [value if tidy(value) else "null" for value in coded.values])
+    column, merged = settle_column(column.name, unblanked, conventions, column.type)
     assert isinstance(merged, Coded)
     names = [name for name in merged.values if name is not None]
-    are_initials = all(re.fullmatch("[A-Z]{2,5}", name) for name in names)
-    if "NA" in coded.values and are_initials and not set(map(fold, names)) <= set(TRUTHS):
-        # Among EU and APAC it is North America.
-        key = Category(column).key
-        merged = merge_spellings(coded, ["na" if v == "NA" else key(v) for v in coded.values])
     present = [value for value in coded.values if tidy(value)]
     if present and all(isinstance(value, bool | np.bool_) for value in present):
         return Coded(merged.codes, [name and name == "True" for name in merged.values])

@@ -14,7 +14,7 @@ AMOUNTS = [f"{i * 1.5 + 0.25}" for i in range(30)]
     [
         (["1.5", "   ", "NA", "?", "#DIV/0!", "inf", "3"], [1.5, *[np.nan] * 5, 3]),
         (["12%", "7.5%", "100%"], [0.12, 0.075, 1]),
-        (["(1,200.50)", "-$3", "€ 4", "\u22125"], [-1200.5, -3, 4, -5]),
+        (["(1,200.50)", "-$3", "$ 4", "\u22125"], [-1200.5, -3, 4, -5]),
         (["1,23,456", "1,000", "12"], [123456, 1000, 12]),
         (["12 kg", "7.5 kg", "9kg", "3"], [12, 7.5, 9, 3]),
         (["1:30", "12:15 AM", "6:00 pm"], [1.5, 0.25, 18]),
@@ -138,6 +138,7 @@ PRICES = RANDOM.lognormal(5, 1, 60).round(2)
         (PRICES * 1.2, PRICES),
         (-np.log(PRICES), PRICES),
         (PRICES.round(), PRICES),
+        (NOISE * 2 + 9, (NOISE * 2 + 9).round()),
     ],
 )
 def test_the_target_again_stops_the_run(bench, copy, target):
@@ -150,6 +151,7 @@ def test_the_target_again_stops_the_run(bench, copy, target):
 
 def test_a_strong_predictor_is_no_leak(bench):
     assert len(bench.ingest({"x": CLASSES + NOISE / 100, "y": CLASSES})) == 60
+    assert len(bench.ingest({"x": NOISE, "y": (NOISE * 2 + 9).round()}, task="regression")) == 60
     assert len(bench.ingest({"x": PRICES * (1 + NOISE / 10), "y": PRICES})) == 60
 
 
