@@ -189,7 +189,7 @@ def _literal(column: Column, coded: Coded) -> list[str]:
     return [
         each
         for each in found
-        if "" in texts or all(re.fullmatch(shapes[each], name) for name in names)
+        if "" in texts or 2 * sum(bool(re.fullmatch(shapes[each], n)) for n in names) > len(names)
     ]
 
 
