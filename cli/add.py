@@ -1,5 +1,6 @@
 """`fourfold add`: look at someone's data and write a pipeline for it."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -21,8 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--data",
         metavar="PATH",
         required=True,
-        help="a table, an .npz, or a folder or .zip of tables, texts or images",
+        help="a table, an .npz, or a folder or .zip of tables, texts or images; on this machine "
+        "or at an s3://, gs://, az:// or https:// address; or a database's URL, with --query",
     )
+    parser.add_argument("--query", metavar="SQL", help="what to read from the database")
     parser.add_argument(
         "--model",
         choices=KINDS,
@@ -54,9 +57,13 @@ def run(arguments: Namespace) -> None:
     from fourfold.core.paths import find_root
 
     from ..tasks.commands.add import add_pipeline
+    from ..tasks.machinery.origins import without_addresses
 
+    # DVC writes the command line into its locks, and other runs quote that while they wait.
+    sys.argv[:] = without_addresses(sys.argv)
     try:
-        add_pipeline(find_root(), arguments.name, _settings(arguments), arguments.model)
+        settings = _settings(arguments)
+        add_pipeline(find_root(), arguments.name, settings, arguments.model, arguments.query)
     except SettingError as error:
         raise FourfoldError(f"{error}\n{_how_to_set(error)}".strip()) from None
     except FourfoldError as error:

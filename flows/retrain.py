@@ -1,4 +1,4 @@
-"""Pull, run what is stale, gate, release, push."""
+"""Pull, refresh, run what is stale, gate, release, push."""
 
 from functools import partial
 from pathlib import Path
@@ -7,6 +7,7 @@ from prefect import flow
 
 from fourfold.core.paths import PipelinePaths
 
+from ..tasks.commands.refresh import refresh, snapshots_of
 from ..tasks.commands.release import release
 from ..tasks.machinery.lock import project_lock
 from ..tasks.machinery.versioning import has_remote, pull, push
@@ -20,11 +21,14 @@ from .train import build
 def retrain_flow(root: str, name: str) -> None:
     """Bring a pipeline up to date, and release its model if it passes the gate."""
     project = Path(root).resolve()
+    paths = PipelinePaths(project, name)
     mark_run(project)
     with log_to_prefect(), project_lock(project):
         as_task("pull", partial(pull, project))
+        for snapshot in snapshots_of(paths):
+            as_task(f"refresh@{snapshot.name}", partial(refresh, paths, snapshot))
         build(project, [name])
-        as_task(f"release@{name}", partial(_gate, PipelinePaths(project, name)))
+        as_task(f"release@{name}", partial(_gate, paths))
         if has_remote(project):
             as_task("push", partial(push, project))
 

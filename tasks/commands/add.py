@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from fourfold.core.console import say
 from fourfold.core.disk import replacing
-from fourfold.core.errors import FourfoldError
+from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.core.paths import PARAMS, local_state
 from fourfold.data.dataset import Dataset
 from fourfold.data.effects import check_split
@@ -33,13 +33,20 @@ from fourfold.params.project import NAME_PATTERN, Params
 from ..machinery.git import committed_files, is_unversioned, staged_files, unstage
 from ..machinery.ignoring import keep_out_of_git
 from ..machinery.lock import project_lock
+from ..machinery.origins import Origin, origin_of
+from ..machinery.snapshots import Draft, add_snapshot, drafted
 from ..machinery.versioning import track
 from ..machinery.visible import as_dvc_sees, linked_folders
 
 
-def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | None) -> None:
+def add_pipeline(
+    root: Path, name: str, settings: dict[str, Any], family: str | None, query: str | None = None
+) -> None:
     """`settings` holds the `data` and `split` sections as far as the user stated them."""
     _check_name(root, name)
+    if origin := origin_of(str(settings["data"]["path"]), query):
+        _add_from(root, name, settings, family, origin)
+        return
     source = Path(os.path.abspath(Path(settings["data"]["path"]).expanduser()))  # noqa: PTH100
     if root.resolve().is_relative_to(source.resolve()):
         raise FourfoldError(f"'{source}' holds the project itself. Name the data's own folder.")
@@ -47,13 +54,34 @@ def add_pipeline(root: Path, name: str, settings: dict[str, Any], family: str | 
         _add(root, name, settings, family, source)
 
 
-def _add(root: Path, name: str, settings: dict[str, Any], family: str | None, source: Path) -> None:
+def _add_from(
+    root: Path, name: str, settings: dict[str, Any], family: str | None, origin: Origin
+) -> None:
+    # A mistake shouldn't cost a download.
+    _validated(name, settings, _free_path(root, name, origin), family or "ann")
+    say(f"Reading {origin.public}.")
+    with drafted(root, origin, name) as draft:
+        try:
+            _add(root, name, settings, family, draft.path, draft)
+        except SettingError as error:
+            problem = error.problem.replace(str(draft.path), origin.public)
+            raise SettingError(error.key, problem) from None
+
+
+def _add(
+    root: Path,
+    name: str,
+    settings: dict[str, Any],
+    family: str | None,
+    source: Path,
+    draft: Draft | None = None,
+) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
     split = pipeline.split.model_dump(exclude_none=True)
     roles = {key: split[key] for key in ("column", "group", "time") if key in split}
     needs = pipeline.model.needs
     loaded = load(root, pipeline.data, roles, as_images=needs == "image" if family else None)
-    loaded.will_be_copied = is_lone_file(source)
+    loaded.will_be_copied = is_lone_file(source) and not draft
     local_state(root).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:
         dataset = ingest_loaded(
@@ -67,7 +95,10 @@ def _add(root: Path, name: str, settings: dict[str, Any], family: str | None, so
     family = family or suited_family(dataset)
     with project_lock(root):
         _check_name(root, name)
-        path = _versioned(root, name, source, loaded, dataset)
+        if draft:
+            path = _snapshot(root, name, draft)
+        else:
+            path = _versioned(root, name, source, loaded, dataset)
         data = _data_section(settings["data"] | {"path": path}, loaded, dataset)
         task = ", ".join(target.title for target in dataset.targets)
         remarks = {"target" if "target" in data else "path": task}
@@ -97,6 +128,25 @@ def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -
     except ValidationError as error:
         problems = [str(problem) for problem in problems_of(error, values)]
         raise FourfoldError("\n".join(problems).replace(f"pipelines.{name}.", "")) from None
+
+
+def _free_path(root: Path, name: str, origin: Origin) -> Path:
+    file = origin.file_name(name)
+    paths = [root / "data" / "raw" / each for each in (file, f"{name}-{file}")]
+    for path in paths:
+        if not os.path.lexists(path) and not Path(f"{path}.dvc").exists():
+            return path
+    raise FourfoldError(f"{paths[-1]} already holds other data. Choose another name.")
+
+
+def _snapshot(root: Path, name: str, draft: Draft) -> str:
+    path = _free_path(root, name, draft.origin)
+    add_snapshot(root, path, draft, name)
+    written = path.relative_to(root).as_posix()
+    say(f"DVC versions a snapshot as {written}. Each scheduled retrain refreshes it.")
+    if draft.origin.is_private:
+        say("The full address is only in .dvc/config.local, which git ignores.")
+    return written
 
 
 def _versioned(root: Path, name: str, source: Path, loaded: Loaded, dataset: Dataset) -> str:

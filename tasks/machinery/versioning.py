@@ -1,4 +1,4 @@
-"""All use of DVC's Python API. It isn't a stable one, so `pyproject.toml` bounds the version."""
+"""Tracking data, running stages, pulling and pushing, through DVC's Python API."""
 
 import logging
 import os
@@ -6,15 +6,14 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import dvc.stage.run
 import psutil
-from dulwich.file import FileLocked
-from dvc.exceptions import DownloadError, DvcException, NotDvcRepoError
+from dvc.exceptions import DownloadError
 from dvc.ignore import DvcIgnoreFilter
 from dvc.lock import LockError, make_lock
 from dvc.repo import Repo, lock_repo
@@ -25,64 +24,34 @@ from dvc_objects.errors import ObjectFormatError
 from dvc_objects.fs.local import localfs
 
 from fourfold.core.console import say
-from fourfold.core.disk import read_json, replacing, write_json
+from fourfold.core.disk import read_json, replacing
 from fourfold.core.errors import FourfoldError, PassingError, listing
 from fourfold.core.paths import local_state
 
 from ..graph import RESULTS, VERSIONS
 from .dvc_file import update_dvc_file
+from .dvc_repo import is_as_last_agreed, note_agreement, opened
 from .fingerprint import refresh_pin
-from .git import about_lock, work_tree
+from .git import work_tree
 from .waiting import when_free
 
 Result = Literal["up to date", "restored from the cache", "done"]
-
-
-@contextmanager
-def _opened(root: Path) -> Iterator[Any]:
-    logging.getLogger("dvc").setLevel(logging.ERROR)
-    try:
-        # DVC reads stage names and some paths against the working folder.
-        with chdir(root), Repo(str(root), _wait_for_lock=True) as repo:
-            _stage_only_if_free(repo.scm_context)
-            yield repo
-    except NotDvcRepoError:
-        raise FourfoldError(f"{root} is not a DVC project. Run `fourfold init .` there.") from None
-    except DvcException as error:
-        if isinstance(error.__cause__, OSError):
-            raise error.__cause__ from None
-        raise FourfoldError(f"DVC: {error}") from error
-
-
-def _stage_only_if_free(context: Any) -> None:
-    """DVC stages its files in git once its work is done, and a lock there needn't undo the work."""
-    stage, told = context.add, set()
-
-    def add(paths: Any) -> None:
-        try:
-            stage(paths)
-        except FileLocked as error:
-            if (lock := os.fsdecode(error.lockfilename)) not in told:
-                say(f"{about_lock(Path(lock))} Then stage this run's files with `git add`.")
-            told.add(lock)
-
-    context.add = add
 
 
 def initialise(root: Path) -> None:
     logging.getLogger("dvc").setLevel(logging.ERROR)
     if not (root / ".dvc").is_dir():
         Repo.init(str(root), subdir=work_tree(root) != root).close()
-    with _opened(root) as repo, repo.config.edit() as config:
+    with opened(root) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False, autostage=True)
 
 
 def track(root: Path, path: Path) -> None:
     """`dvc add`, unless a stage writes the path."""
-    with _opened(root) as repo:
+    with opened(root) as repo:
         if not any(out.stage.cmd for out in _outputs_over(repo, root / path)):
             for stage in repo.add(str(root / path)):
-                _note_agreement(root, stage)
+                note_agreement(root, stage)
 
 
 def ignored_within(root: Path, folder: Path) -> list[Path]:
@@ -101,7 +70,7 @@ def _outputs_over(repo: Any, path: Path) -> list[Any]:
 
 def is_output(root: Path, path: Path) -> bool:
     """Whether a stage writes this path, or `dvc pull` brings it."""
-    with _opened(root) as repo:
+    with opened(root) as repo:
         return bool(_outputs_over(repo, path))
 
 
@@ -116,7 +85,7 @@ def claimed(root: Path) -> Iterator[None]:
         found = re.search(r"\(PID (\d+)\): (.*)", str(error))
         return f"`{found[2]}` (process {found[1]})" if found else "another DVC command"
 
-    with _opened(root) as repo, ExitStack() as stack:
+    with opened(root) as repo, ExitStack() as stack:
         hardlink = repo.config["core"].get("hardlink_lock", False)
         # The mark must equal the one that DVC makes for this process, or they block each other.
         mark = (repo.tmp_dir, repo.fs, " ".join(sys.argv), [], [repo.root_dir], hardlink)
@@ -212,7 +181,7 @@ class Stage:
                     return "up to date"
                 _record(self.root, self.stage)
                 if self.stage.is_data_source:
-                    _note_agreement(self.root, self.stage)
+                    note_agreement(self.root, self.stage)
         finally:
             dvc.stage.run.cmd_run = in_a_shell
         return "done" if ran or not self.stage.cmd else "restored from the cache"
@@ -223,7 +192,7 @@ def stages_of(root: Path, names: list[str]) -> Iterator[list[Stage]]:
     """The stages that build these pipelines, in order, then `results`. No names means all."""
     update_dvc_file(root)
     refresh_pin(root)
-    with _opened(root) as repo:
+    with opened(root) as repo:
         with lock_repo(repo):
             graph = get_active_graph(repo.index.graph)
         known = {stage.addressing: stage for stage in graph if stage.cmd}
@@ -251,18 +220,18 @@ def stale_stages(root: Path, *names: str) -> list[str]:
 
 def changed_inputs(root: Path, stage_name: str) -> list[Path]:
     """A stage's inputs that are not what they were when it last ran."""
-    with _opened(root) as repo, lock_repo(repo):
+    with opened(root) as repo, lock_repo(repo):
         return [Path(dep.fs_path) for dep in repo.stage.get_target(stage_name).deps if dep.status()]
 
 
 def has_remote(root: Path) -> bool:
-    with _opened(root) as repo:
+    with opened(root) as repo:
         return bool(repo.config["core"].get("remote"))
 
 
 def pull(root: Path) -> None:
     """Bring in what git's `.dvc` files name, but never over data that was changed here."""
-    with _opened(root) as repo:
+    with opened(root) as repo:
         with lock_repo(repo):
             sources = [stage for stage in repo.index.stages if stage.is_data_source]
             wanted = [stage for stage in sources if not _is_edited(root, repo, stage)]
@@ -277,7 +246,7 @@ def pull(root: Path) -> None:
         for stage in wanted:
             if not any(out.changed_cache() for out in stage.outs):
                 repo.checkout(stage.addressing)
-                _note_agreement(root, stage)
+                note_agreement(root, stage)
             elif any(out.exists and out.changed_checksum() for out in stage.outs):
                 raise FourfoldError(
                     f"{stage.addressing} names data that isn't on this machine. Get it with "
@@ -290,7 +259,7 @@ def _is_edited(root: Path, repo: Any, stage: Any) -> bool:
     differing = [out for out in stage.outs if out.exists and out.changed_checksum()]
     if not differing:
         return False
-    if _agreements(root).get(stage.addressing) != _pointer_stamp(stage):
+    if not is_as_last_agreed(root, stage):
         if all(_is_cached(out) for out in differing):
             return False  # an earlier version, which loses nothing by being replaced
         is_input = repo.index.graph.in_degree(stage)
@@ -312,30 +281,8 @@ def _is_cached(out: Any) -> bool:
     return True
 
 
-def _agreements_file(root: Path) -> Path:
-    return local_state(root) / "pointers.json"
-
-
-def _agreements(root: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        return read_json(_agreements_file(root))
-    return {}
-
-
-def _pointer_stamp(stage: Any) -> list[Any]:
-    """With the time, since git may take a pointer away and bring the same one back."""
-    return [Path(stage.path).stat().st_mtime_ns, *(out.hash_info.value for out in stage.outs)]
-
-
-def _note_agreement(root: Path, stage: Any) -> None:
-    """While this pointer stays, a difference is an edit, even one back to an earlier version."""
-    known = _agreements(root)
-    if known.get(stage.addressing) != (stamp := _pointer_stamp(stage)):
-        write_json(_agreements_file(root), known | {stage.addressing: stamp})
-
-
 def push(root: Path) -> None:
-    with _opened(root) as repo, _remote_faults("push to"):
+    with opened(root) as repo, _remote_faults("push to"):
         say(f"Pushed {repo.push():,} files to the DVC remote.")
 
 
