@@ -18,7 +18,7 @@ from dvc.database import Client
 from dvc.dependency import Dependency
 from dvc.fs import download, parse_external_url
 from dvc.repo import lock_repo
-from sqlalchemy import create_engine
+from sqlalchemy import Engine, create_engine, event
 from sqlalchemy.exc import NoSuchModuleError
 from sqlalchemy.pool import NullPool
 
@@ -63,11 +63,8 @@ def drafted(root: Path, origin: Origin, pipeline: str) -> Iterator[Draft]:
 
 def _read(repo: Any, origin: Origin, path: Path) -> Any:
     if origin.query:
-        # Otherwise drivers take the % of `like 'a%'` for a placeholder.
-        options = {"no_parameters": True}
-        engine = create_engine(origin.address, poolclass=NullPool, execution_options=options)
         with progress("Reading", None, "rows") as advance:
-            Client(engine).export(origin.query, str(path), progress=advance)
+            Client(_engine(origin)).export(origin.query, str(path), progress=advance)
         return None
     files, remote_path = parse_external_url(origin.address)
     if origin.kind == "web":
@@ -77,6 +74,16 @@ def _read(repo: Any, origin: Origin, path: Path) -> Any:
     version = _version(repo, origin)
     download(files, remote_path, str(path))
     return version
+
+
+def _engine(origin: Origin) -> Engine:
+    # Otherwise drivers take the % of `like 'a%'` for a placeholder.
+    options = {"no_parameters": True}
+    engine = create_engine(origin.address, poolclass=NullPool, execution_options=options)
+    if engine.name == "sqlite":
+        # Nothing is ever committed, but SQLite's driver runs a `drop` outside any transaction.
+        event.listen(engine, "connect", lambda opening, _: opening.execute("pragma query_only = 1"))
+    return engine
 
 
 def _version(repo: Any, origin: Origin) -> Any:
@@ -100,7 +107,7 @@ def _explained(origin: Origin, error: Exception) -> Exception:
         return OSError(error.errno, os.strerror(error.errno))
     if isinstance(error, ImportError):
         return missing_driver(error) or FourfoldError(
-            f"Reading {origin.public} needs the driver '{error.name}'. Install it with pip."
+            f"Reading {origin.public} needs the module '{error.name}'. Install its package."
         )
     if isinstance(error, NoSuchModuleError):
         return FourfoldError(
@@ -114,7 +121,7 @@ def _explained(origin: Origin, error: Exception) -> Exception:
     elif isinstance(error, FileNotFoundError):
         words = "there is nothing at that address"
     else:
-        words = origin.without_secrets(str(cause)).strip().rstrip(".") or type(cause).__name__
+        words = origin.without_secrets(str(cause)).strip().rstrip(".?") or type(cause).__name__
     check = "the URL, its credentials and the query" if origin.query else "the address and access"
     return PassingError(f"Could not read {origin.public}: {words}.\nCheck {check}.")
 
@@ -139,9 +146,9 @@ def add_snapshot(root: Path, path: Path, draft: Draft, pipeline: str) -> None:
         )
         repo.check_graph(stages={stage})
         stage.frozen = True
-        stage.meta = {"fourfold": {"refresh": True}}
+        marks = {"private": private} if origin.is_private else {}
+        stage.meta = {"fourfold": {"refresh": True, **marks}}
         if origin.is_private:
-            stage.meta["fourfold"]["private"] = private
             _keep_private(root, repo, private, origin)
         _put(root, stage, draft)
 

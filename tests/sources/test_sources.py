@@ -94,6 +94,12 @@ def test_a_query_is_versioned_refreshed_and_never_emptied(root, database):
     assert_refused(root, PassingError, "Could not read the .* database: .*people")
 
 
+@pytest.mark.parametrize("query", ["drop table people", "delete from people returning gone"])
+def test_a_query_changes_nothing_in_the_database(root, database, query):
+    assert add(database, "--query", query) == 1
+    assert len(pd.read_sql("people", create_engine(database, poolclass=NullPool))) == 60
+
+
 def test_a_clone_gets_the_snapshot_and_is_told_how_to_log_in(root, postgres, capsys):
     fill(postgres, 60)
     shell(root, "dvc remote add --default store ../remote")
