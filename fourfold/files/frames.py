@@ -1,5 +1,6 @@
 """From a pandas column to cells."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,20 +8,27 @@ import pandas as pd
 
 from .cells import Cells, Coded, code_cells
 
+EXACT_BELOW = 2**53  # from here on, neighbouring whole numbers are one float
 _FEW_ROWS = 1000
+_NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal")
 
 
 def cells_of(series: Any) -> Cells:
+    """Numbers become floats, unless that would make two long ones the same."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _with_blank(series.array.codes, dtype.categories.tolist())
     if isinstance(dtype, pd.DatetimeTZDtype):
         return series.dt.tz_convert(None).to_numpy()
-    if isinstance(dtype, np.dtype) and dtype.kind in "iuM":
+    if isinstance(dtype, np.dtype) and dtype.kind == "M":
         return series.to_numpy()
     held = pd.api.types.infer_dtype(series)
-    if held in ("floating", "mixed-integer-float") or dtype.kind in "iu":
-        return series.to_numpy(np.float64, na_value=np.nan)
+    if held in _NUMBERS:
+        with suppress(OverflowError):
+            numbers = series.to_numpy(np.float64, na_value=np.nan)
+            if held == "floating" or not (np.abs(numbers) >= EXACT_BELOW).any():
+                return numbers
+        return Coded.of(series.astype(object).where(series.notna(), None).tolist())
     if len(series) > _FEW_ROWS and held in ("string", "boolean"):
         codes, values = series.factorize()
         return _with_blank(codes, values.tolist())

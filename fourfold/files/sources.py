@@ -1,7 +1,6 @@
 """The user's files, wherever they lie: alone, compressed, in a folder or in a zip archive."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -29,10 +28,7 @@ IMAGE_SUFFIXES = frozenset().union(
 )
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "_success", "icon\r"}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_SAMPLE_BYTES = 1 << 17
-_NUMBER_CELLS = re.compile(rb"[,;\t][0-9.,;\t-]{1,999}(?=[,;\t])")
-# Western European files are far more common than their look-alikes, which must fit twice as well.
-_PRIOR_ODDS = {"cp1250": 0.5, "cp1257": 0.5}
+_TELLING_BYTES = 1 << 17
 _left_out: set[str] = set()  # not a context variable, since threads read images
 
 Steps = tuple[str, ...]
@@ -122,21 +118,11 @@ class Source:
             yield copy
 
     def telling_bytes(self) -> bytes:
-        """A sample for `encoding_of`: the words of the lines that aren't plain ASCII."""
-        sample = b""
+        """The first stretch that isn't plain ASCII, which reads alike in every character set."""
         with self.open() as content:
-            block = first = content.read(_SAMPLE_BYTES)
-            if b"\0" in first[:64] or first.startswith(codecs.BOM_UTF8):
-                return first
-            seen = 0
-            while block and len(sample) < _SAMPLE_BYTES:
-                block += content.readline(_SAMPLE_BYTES)
-                if not block.isascii():
-                    lines = [line for line in block.splitlines() if not line.isascii()]
-                    sample += _NUMBER_CELLS.sub(b"", b"\n".join(lines)) + b"\n"
-                check_size(seen := seen + len(block), self)
-                block = content.read(_SAMPLE_BYTES)
-        return sample
+            while (block := content.read(_TELLING_BYTES)) and block.isascii():
+                check_size(content.tell(), self)
+            return block + content.readline(_TELLING_BYTES)
 
 
 def check_size(size: int, source: Source) -> None:
@@ -149,20 +135,14 @@ def encoding_of(sample: bytes, trained_on: str | None = None) -> str | None:
     A few words can't tell one legacy character set from another, so at prediction the choice is
     between Unicode and the one that the training file had.
     """
-    if not sample:
+    if sample.isascii():
         return "utf-8"
     import chardet
 
-    guesses = chardet.detect_all(
-        sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        ignore_threshold=True,
-        prefer_superset=True,
-        compat_names=False,
-    )
-    best = max(guesses, key=lambda g: g["confidence"] * _PRIOR_ODDS.get(g["encoding"] or "", 1))
-    are_legacy = [name and not name.startswith("utf") for name in (best["encoding"], trained_on)]
-    return trained_on if all(are_legacy) else best["encoding"]
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)
+    are_legacy = [name and not name.startswith("utf") for name in (found["encoding"], trained_on)]
+    return trained_on if all(are_legacy) else found["encoding"]
 
 
 def is_container(path: Path) -> bool:

@@ -171,11 +171,10 @@ def test_parquet_keeps_its_types_in_a_folder_with_pattern_marks(bench, clean):
     ("encoding", "words"),
     [
         ("cp1251", ["Москва", "Новосибирск", "Казань"]),
-        ("cp1252", ["Málaga", "Tromsø", "Forlì"]),
         ("cp932", ["東京都", "大阪府", "さいたま市"]),
         ("gb18030", ["北京市", "上海市", "广州市"]),
         ("cp949", ["서울특별시", "부산광역시", "대구광역시"]),
-        ("cp1252", ["£5 – “cheap”", "café", "naïve"]),
+        ("cp1252", ["5 € – “bon marché”", "café", "crème brûlée"]),
     ],
 )
 def test_legacy_character_sets(bench, encoding, words):
@@ -199,6 +198,13 @@ def test_legacy_character_sets(bench, encoding, words):
 def test_character_sets_that_look_alike_are_told_apart(bench, encoding, words):
     content = "x,y\n" + "".join(f"{word},{row % 2}\n" for row, word in enumerate(words * 4))
     assert bench.learn(content.encode(encoding)).table["x"].tolist()[:3] == words
+
+
+@pytest.mark.parametrize("words", [["Málaga", "Tromsø", "Forlì"], ["£5", "café", "naïve"]])
+def test_too_few_words_to_tell_the_character_set_are_noted_and_can_be_stated(bench, words):
+    content = bench.csv([["x", "y"], *([words[i % 3], i % 2] for i in range(30))]).encode("cp1252")
+    assert "set data.encoding" in bench.ingest(content).profile["notes"][0]
+    assert bench.learn(content, encoding="cp1252").table["x"].tolist()[:3] == words
 
 
 def test_a_stated_character_set_is_remembered(bench):

@@ -1,5 +1,6 @@
 """Table files of every format, as a stream of frames whose index is the line in the file."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..sources import Source, check_size, encoding_of, list_sources
 from .delimited import read_delimited
 from .json_rows import read_json_rows
 from .parquet import read_parquet
+from .parts import current_parts, partition_of
 from .rows import Reader, without_total
 from .workbook import read_workbook
 
@@ -33,7 +35,9 @@ def table_sources(path: Path) -> list[Source]:
     sources = list_sources(path)
     if len(sources) == 1:
         return sources
-    tables = [source for source in sources if source.suffix in FORMATS]
+    tables = [source for source in current_parts(sources) if source.suffix in FORMATS]
+    # Spark leaves an empty file for a part with no rows.
+    tables = [each for each in tables if not re.search("(^|/)part-", each.name) or each.size]
     # Beside other tables, a .json file is nearly always their description.
     return [source for source in tables if source.suffix != ".json"] or tables
 
@@ -44,8 +48,13 @@ def read_source(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     read = FORMATS.get(source.suffix, read_delimited)
     chunks = read(source, reader)
     if read in (read_delimited, read_workbook):
-        return without_total(chunks, reader, source.name)
-    return chunks
+        chunks = without_total(chunks, reader, source.name)
+    partition = partition_of(source)
+    for chunk in chunks:
+        for name, value in partition.items():
+            if find_name(name, chunk.columns) is None:
+                chunk[name] = pd.Series([value] * len(chunk), chunk.index, object)
+        yield chunk
 
 
 def read_sources(sources: list[Source], reader: Reader) -> Iterator[tuple[int, pd.DataFrame]]:

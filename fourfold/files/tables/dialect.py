@@ -1,15 +1,15 @@
 """The separator and quoting of a text file."""
 
-import csv
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 from ..cells import fold
 from .rows import Reader
 
 _SEPARATORS = ",;\t|"
-_ONE_COLUMN = "\x1f"  # no line holds it
+UNUSED_SEPARATOR = "\x1f"  # no line holds it
 _SAMPLE_LINES = 40
 _SAMPLE_CHARACTERS = 20_000
 
@@ -22,15 +22,22 @@ class Dialect:
     spaced: bool = False
     """Whether spaces follow each separator."""
 
-    def options(self) -> dict[str, Any]:
-        """As both `csv.reader` and `pandas.read_csv` take them."""
-        return {
-            "delimiter": self.separator,
-            "quotechar": self.quote or '"',
-            "quoting": csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            "escapechar": self.escape,
-            "skipinitialspace": self.spaced,
-        }
+    @property
+    def quoted_text(self) -> str:
+        """A pattern for a quoted cell, up to its closing quote."""
+        quote, escape = self.quote, re.escape(self.escape or "")
+        escaped = rf"|{escape}[\s\S]" if escape else ""
+        return f"{quote}(?:[^{quote}{escape}]+|{quote}{quote}{escaped})*" if quote else ""
+
+    def is_well_quoted(self, row: str) -> bool:
+        """Whether each cell that starts with a quote ends with one."""
+        return bool(self._row.fullmatch(row))
+
+    @cached_property
+    def _row(self) -> re.Pattern[str]:
+        mark = re.escape(self.separator)
+        cell = f"(?:{self.quoted_text}+{self.quote}|(?!{self.quote})[^{mark}]*+)"
+        return re.compile(f"{cell}(?:{mark}{cell})*+")
 
 
 def find_dialect(
@@ -74,7 +81,7 @@ def _separator_choices(header: str | None, sample: str, reader: Reader) -> list[
     if reader.stated.separator:
         return [reader.stated.separator.replace("\\t", "\t")]
     if header is not None:
-        return [mark for mark in _SEPARATORS if mark in header] or [_ONE_COLUMN]
+        return [mark for mark in _SEPARATORS if mark in header] or [UNUSED_SEPARATOR]
     first = fold(sample.partition("\n")[0]).replace('"', "")
     if not set(_SEPARATORS) & set(first) and set(first.split()) & set(map(fold, reader.wanted)):
         return [" "]
@@ -90,16 +97,12 @@ def _has_bare_quotes(lines: Iterable[str], separator: str) -> bool:
     Tab-separated files are often written so. Read with quoting, one of their texts that starts
     with a quote would swallow the rows below it.
     """
-    widths, broken = set(), False
+    widths, broken, quoting = set(), False, Dialect(separator)
     for line in lines:
         if not line.strip():
             continue
         widths.add(line.count(separator))
         if len(widths) > 1:
             return False
-        if not broken and '"' in line:
-            try:
-                next(csv.reader([line], delimiter=separator, strict=True))
-            except csv.Error:
-                broken = True
+        broken = broken or ('"' in line and not quoting.is_well_quoted(line))
     return broken

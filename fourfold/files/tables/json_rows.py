@@ -10,8 +10,8 @@ import pandas as pd
 from ...core.errors import FourfoldError
 from .. import limits
 from ..cells import flatten
-from ..sources import Source, encoding_of
-from .delimited import BLOCK_CHARACTERS, open_lines
+from ..sources import Source
+from .delimited import BLOCK_CHARACTERS, open_lines, text_encoding, undecodable
 from .rows import CHUNK_CELLS, Reader, distinct_names, to_frame
 
 
@@ -19,7 +19,7 @@ def read_json_rows(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     # Writers leave out the fields that a row lacks, so only the whole file shows the columns.
     keys: dict[str, None] = {}
     count = 0
-    encoding = reader.stated.encoding or encoding_of(source.telling_bytes()) or "utf-8"
+    encoding = text_encoding(source, reader)
     for _, record in _records(source, encoding, reader):
         keys.update(dict.fromkeys(record))
         limits.check(len(keys), limits.COLUMNS, source.name, "columns", "Keep fewer of them.")
@@ -68,7 +68,11 @@ def _values(source: Source, encoding: str, reader: Reader) -> Iterator[tuple[int
 
 
 def _listed(source: Source, encoding: str) -> list[Any]:
-    whole = _decode(source.read().decode(encoding, errors="replace").lstrip("\ufeff"), source, 1)
+    try:
+        text = source.read().decode(encoding)
+    except UnicodeError:
+        raise undecodable(source, encoding) from None
+    whole = _decode(text.lstrip("\ufeff"), source, 1)
     if isinstance(whole, list):
         return whole
     lists = [value for value in whole.values() if isinstance(value, list)]

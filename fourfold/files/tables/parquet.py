@@ -1,8 +1,9 @@
-"""Parquet, through DuckDB, which is less than half the size of PyArrow."""
+"""Parquet, through DuckDB."""
 
 import glob
 from collections.abc import Iterator
-from urllib.parse import unquote
+from decimal import Decimal
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +14,8 @@ from .rows import CHUNK_CELLS, Reader, distinct_names
 
 _VECTOR_ROWS = 2048
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_NESTED = ("STRUCT", "MAP", "UNION", "UUID", "BLOB", "INTERVAL")
+# DuckDB would hand a decimal to pandas as a float.
+_AS_TEXT = ("list", "array", "map", "union", "uuid", "blob", "interval", "decimal")
 
 
 def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
@@ -21,31 +23,36 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
 
     reader.unit = "row"
     table = "read_parquet($path, hive_partitioning = false)"
-    # A partitioned data set keeps some columns in its folders' names, as in year=2024.
-    partition = dict(unquote(name).split("=", 1) for name in source.folders if "=" in name)
     try:
         with source.on_disk() as path, duckdb.connect(config=dict(_OFFLINE)) as database:
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             file = {"path": glob.escape(str(path.absolute()))}
-            described = database.execute(f"DESCRIBE FROM {table}", file).fetchall()
-            limits.check(len(described), limits.COLUMNS, source.name, "columns", "Keep fewer.")
-            [(count,)] = database.execute(f"SELECT count(*) FROM {table}", file).fetchall()
-            kept = {
-                name: f"#{position}::VARCHAR" if _is_nested(kind) else f"#{position}"
+            described = database.execute(f"FROM {table} LIMIT 0", file).description
+            columns = [
+                column
                 for position, (name, kind, *_) in enumerate(described, 1)
                 if not name.startswith("__index_level_")  # pandas' row labels
-            }
-            result = database.execute(f"SELECT {', '.join(kept.values())} FROM {table}", file)
+                for column in _flattened(name, f"#{position}", kind)
+            ]
+            limits.check(len(columns), limits.COLUMNS, source.name, "columns", "Keep fewer.")
+            [(count,)] = database.execute(f"SELECT count(*) FROM {table}", file).fetchall()
+            names = distinct_names(name for name, _, _ in columns)
+            kept = [f"{cell}::VARCHAR" if kind in _AS_TEXT else cell for _, cell, kind in columns]
+            result = database.execute(f"SELECT {', '.join(kept)} FROM {table}", file)
             done = 0
             while True:
                 frame = result.fetch_df_chunk(max(1, CHUNK_CELLS // 8 // _VECTOR_ROWS // len(kept)))
                 if done and frame.empty:
                     return
-                frame.columns = pd.Index(distinct_names(kept))
+                frame.columns = pd.Index(names)
+                for name, (_, _, kind) in zip(names, columns, strict=True):
+                    if kind == "decimal":
+                        texts = frame[name].to_numpy(object, na_value=None)
+                        frame[name] = pd.Series([t and Decimal(t) for t in texts], dtype=object)
                 frame.index = pd.RangeIndex(done + 1, done + len(frame) + 1)
                 done += len(frame)
                 reader.progress = done / max(count, 1)
-                yield frame.assign(**{k: v for k, v in partition.items() if k not in kept})
+                yield frame
                 if not done:
                     return
     except duckdb.Error as error:
@@ -53,5 +60,11 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
         raise FourfoldError(f"{source.name} can't be read as Parquet. {reason}") from None
 
 
-def _is_nested(kind: str) -> bool:
-    return kind.endswith("]") or kind.startswith(_NESTED)
+def _flattened(name: str, cell: str, kind: Any) -> Iterator[tuple[str, str, str]]:
+    """The name, SQL and type of a column, or of each field in it, named as in JSON."""
+    if kind.id != "struct":
+        yield name, cell, kind.id
+        return
+    for field, inner in kind.children:
+        quoted = field.replace("'", "''")
+        yield from _flattened(f"{name}.{field}", f"struct_extract({cell}, '{quoted}')", inner)

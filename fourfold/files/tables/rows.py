@@ -197,7 +197,8 @@ def without_total(
 def _is_total(chunk: pd.DataFrame) -> bool:
     last = chunk.iloc[-1].tolist()
     words = [(i, cell) for i, cell in enumerate(last) if fold(cell) and not is_number(cell)]
-    if len(words) != 1 or len(last) < 2 or not _TOTAL.fullmatch(fold(words[0][1])):
+    labels = {fold(cell) for _, cell in words}  # a merged cell repeats its text
+    if len(labels) != 1 or len(last) < 2 or not _TOTAL.fullmatch(fold(words[0][1])):
         return False
     index, label = words[0]
     return chunk.iloc[:, index].tolist().count(label) == 1 and any(map(is_number, last))

@@ -104,15 +104,7 @@ def _joined(parts: list[Cells]) -> Cells:
 
 
 def _as_array(part: Cells) -> Cells:
-    """Numbers for a stretch that was read as text, in a column that is elsewhere plain numbers."""
-    if isinstance(part, np.ndarray):
-        return part
-    numbers = []
-    for value in part.values:
-        try:
-            numbers.append(float(value))
-        except (TypeError, ValueError, OverflowError):
-            if read_number(value) is not BLANK:
-                return part
-            numbers.append(np.nan)
-    return part.spread(numbers, np.float64)
+    """A stretch of blanks as numbers, in a column that is elsewhere numbers."""
+    if isinstance(part, Coded) and all(read_number(value) is BLANK for value in part.values):
+        return np.full(len(part), np.nan)
+    return part

@@ -1,16 +1,20 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
 from ...core.errors import FourfoldError, SettingError, listing, suggestion
 from .. import limits
 from ..cells import as_text, find_name, fold
+from ..frames import EXACT_BELOW
 from ..sources import Source
+from .formulas import unworked_formulas
 from .rows import CHUNK_CELLS, HEAD_ROWS, Reader, find_header, is_blank, note_empty_rows, to_frame
 
 _STRAY_CELL_FIX = "Delete any cells far from the table (Ctrl-End goes there), or save it as CSV."
@@ -22,18 +26,22 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     reader.unit = "row"
     content = io.BytesIO(source.read())
     try:
-        if zipfile.is_zipfile(content):
-            size = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-            limits.check(size, limits.WHOLE_FILE_BYTES, source.name, "bytes", "Save it as CSV.")
+        book = zipfile.ZipFile(content) if zipfile.is_zipfile(content) else None
+        size = sum(member.file_size for member in book.infolist()) if book else 0
+        limits.check(size, limits.WHOLE_FILE_BYTES, source.name, "bytes", "Save it as CSV.")
+        # calamine can't tell an OpenDocument's merged cells.
+        document = book.read("content.xml") if book and "content.xml" in book.namelist() else b""
         content.seek(0)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(content), reader, source.name)
+        workbook = CalamineWorkbook.from_filelike(content)
+        sheet = _choose_sheet(workbook, reader, source.name, merges=not document)
         cells = sheet.to_python(skip_empty_area=True)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        unworked = unworked_formulas(book, sheet.name) if book else []
+    except (CalamineError, zipfile.BadZipFile, ParseError) as error:
         is_too_large = "Cell limit" in str(error)
         fix = _STRAY_CELL_FIX if is_too_large else "Save it again, without a password."
         raise FourfoldError(f"{source.name} can't be read as a workbook: {error}. {fix}") from None
     reader.found["sheet"] = sheet.name
-    top = sheet.start[0] if sheet.start else 0
+    top, left = sheet.start or (0, 0)
     rows = [(number, row) for number, row in enumerate(cells, top + 1) if not is_blank(row)]
     header = find_header([row for _, row in rows[:HEAD_ROWS]], reader, source.name)
     below = rows[header.first_row :]
@@ -42,25 +50,56 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
         for number, row in below
         if not header.row or row[0] != header.row[0] or list(map(as_text, row)) != header.row
     ]
+    heading = rows[max(header.first_row - 1, 0)][0]
+    if places := [f"{letters}{number}" for letters, number in unworked if number >= heading]:
+        raise FourfoldError(
+            f"{source.name} stores no value for the formula in {listing(places, 3)}, as happens "
+            "when a program wrote it. Open it in a spreadsheet, recalculate, and save it."
+        )
+    if not document:
+        _fill_merged(dict(body), sheet.merged_cell_ranges, left)
+    elif re.search(rb'number-rows-spanned="(?!1")', document):
+        reader.notes.append(
+            f"{source.name} has merged cells, which count only in their first row. Save it as "
+            ".xlsx to give each row their value."
+        )
     if below:
         note_empty_rows(rows[-1][0] - below[0][0] + 1 - len(below), reader, source.name)
     step = max(1, CHUNK_CELLS // len(header.names))
     for start in range(0, len(body) or 1, step):
         part = body[start : start + step]
         reader.progress = (start + len(part)) / max(len(body), 1)
-        yield to_frame([row for _, row in part], header.names, [number for number, _ in part])
+        exact = [list(map(_whole_as_int, row)) for _, row in part]
+        yield to_frame(exact, header.names, [number for number, _ in part])
 
 
-def _choose_sheet(workbook: Any, reader: Reader, file: str) -> Any:
+def _whole_as_int(cell: Any) -> Any:
+    """A workbook stores every number as a float."""
+    is_whole = type(cell) is float and cell.is_integer() and abs(cell) < EXACT_BELOW
+    return int(cell) if is_whole else cell
+
+
+def _fill_merged(rows: dict[int, list[Any]], ranges: list[Any], left: int) -> None:
+    """Give a merged cell's value to each cell that it covers. `rows` are by their number."""
+    last = max(rows, default=0)
+    for (top, start), (bottom, end) in ranges:
+        first, span = rows.get(top + 1, []), slice(start - left, end - left + 1)
+        # A row that holds nothing else is a heading or a footnote.
+        if start >= left and first[span] and not is_blank(first[: span.start] + first[span.stop :]):
+            for row in filter(None, map(rows.get, range(top + 1, min(bottom + 1, last) + 1))):
+                row[span] = [first[span.start]] * len(row[span])
+
+
+def _choose_sheet(workbook: Any, reader: Reader, file: str, *, merges: bool) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if stated := reader.stated.sheet:
         if (name := find_name(stated, workbook.sheet_names)) is None:
             advice = suggestion(stated, workbook.sheet_names)
             raise SettingError("data.sheet", f"is {stated!r}, which {file} lacks. {advice}")
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+        return workbook.get_sheet_by_name(name, load_merged_cells=merges)
     sheets = [
-        workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        workbook.get_sheet_by_name(sheet.name, load_merged_cells=merges)
         for sheet in workbook.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
