@@ -247,6 +247,12 @@ def test_columns_named_by_years_are_a_header(bench):
     assert len(bench.ingest(bench.csv(rows), target="2020")) == 30
 
 
+@pytest.mark.parametrize("separator", ["¦", "||"])
+def test_any_separator_may_be_stated(bench, separator):
+    content = text(delimiter="\1").replace("\1", separator)
+    assert_is_the_table(bench.learn(content, separator=separator).table)
+
+
 def test_backslashes_may_escape_quotes(bench):
     rows = [["x", "y"], *([f'say "{"abc"[i % 3]}", twice', i % 2] for i in range(12))]
     content = bench.csv(rows, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)

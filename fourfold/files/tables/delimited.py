@@ -180,7 +180,7 @@ def _bare_cells(text: str, dialect: Dialect) -> list[str]:
 
 def _is_blank(text: str, dialect: Dialect) -> bool:
     """A lone pair of quotes is how one column's empty cell is written."""
-    cells = text.split(dialect.separator)
+    cells = text.lstrip("\ufeff").split(dialect.separator)
     return text != '""' and all(cell.strip() in ("", '""', '" "') for cell in cells)
 
 

@@ -54,7 +54,7 @@ def parse(text: str, first_line: int, width: int, dialect: Dialect) -> Block:
     fits = np.ones(len(table) + len(misfits), bool)
     fits[places] = False
     spans = np.ones(len(fits), np.int64)
-    if dialect.quote and dialect.quote in text and len(fits) <= text.count("\n"):
+    if len(fits) <= text.count("\n"):
         spans[places] += np.array([each.text.count("\n") for each in misfits], np.int64)
         for cells in table.columns:
             spans[fits] += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
@@ -83,7 +83,7 @@ def without_spaces(text: str, dialect: Dialect) -> str:
 
 def _read(text: str, width: int, dialect: Dialect) -> tuple[pa.Table, list[Any]]:
     own = dialect.separator
-    separator = own if own.isascii() else UNUSED_SEPARATOR  # Arrow takes a single byte
+    separator = own if len(own.encode()) == 1 else UNUSED_SEPARATOR  # Arrow takes a single byte
     content = text.replace(own, separator).encode()
     names, misfits = list(map(str, range(width))), []
 
