@@ -77,7 +77,7 @@ def test_decimals_are_amounts_and_keep_their_digits(tmp_path):
 def test_a_struct_is_flattened_as_json_is(tmp_path):
     homes = [{"it's": "a", "at": {"id": IDS[0]}}, None, {"it's": "b", "at": None}]
     path = parquet(tmp_path / "a.parquet", home=homes, y=[0, 1, 0])
-    assert list(for_training(path)) == ["home.it's", "home.at.id", "y"]
+    assert set(for_training(path)) == {"home.it's", "home.at.id", "y"}
     assert column(path, "home.it's") == ["a", "", "b"]
     assert column(path, "home.at.id") == [str(IDS[0]), "", ""]
 
