@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,6 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="add the columns, words or image regions that moved each prediction most",
     )
+    parser.add_argument(
+        "--top",
+        metavar="K",
+        type=int,
+        help="give the K likeliest classes or tags, in place of a probability for each",
+    )
 
 
 def run(arguments: Namespace) -> None:
@@ -40,15 +47,16 @@ def run(arguments: Namespace) -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     model = load(locate(arguments.model))
-    source, target, explain = arguments.input, arguments.output, arguments.explain
+    source, target = arguments.input, arguments.output
+    predict = partial(predict_file, model, source, explain=arguments.explain, top=arguments.top)
     if target is not None:
-        summary = predict_file(model, source, target, explain=explain)
+        summary = predict(target)
         say(f"Wrote {summary.rows:,} prediction(s) to {target}.")
     else:
         logging.getLogger("fourfold").handlers = [logging.StreamHandler(sys.stderr)]
         with TemporaryDirectory() as scratch:
             target = Path(scratch, "predictions.csv")
-            summary = predict_file(model, source, target, explain=explain)
+            summary = predict(target)
             with target.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
             sys.stdout.flush()

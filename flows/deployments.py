@@ -17,7 +17,9 @@ from .score import score_flow
 def _deployment(root: Path, name: str, schedule: Schedule) -> Any:
     parameters: dict[str, Any] = {"root": str(root), "name": schedule.pipeline}
     if schedule.score:
-        parameters |= schedule.model_dump(include={"inputs", "outputs", "retrain_on_drift"})
+        parameters |= schedule.model_dump(
+            include={"inputs", "outputs", "format", "retrain_on_drift"}
+        )
     return (score_flow if schedule.score else retrain_flow).to_deployment(
         name=f"{label(root)}-{name}",
         schedule=clock(schedule),

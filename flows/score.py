@@ -36,13 +36,18 @@ _MOST_AT_ONCE = 16
 
 @flow(name="score", flow_run_name="score {name}", persist_result=False)
 def score_flow(
-    root: str, name: str, inputs: str, outputs: str | None = None, retrain_on_drift: bool = False
+    root: str,
+    name: str,
+    inputs: str,
+    outputs: str | None = None,
+    retrain_on_drift: bool = False,
+    format: str = "csv",
 ) -> None:
     """Predict each new file in `inputs` once. A file that can't be read holds up no other."""
     paths = PipelinePaths(Path(root).resolve(), name)
     mark_run(paths.root)
     with log_to_prefect():
-        with open_inbox(paths, inputs, outputs) as inbox:
+        with open_inbox(paths, inputs, outputs, format) as inbox:
             batches = as_task("find new files", partial(new_batches, paths, inbox))
             if not batches:
                 say(f"There are no new files in {inputs}.")

@@ -10,7 +10,8 @@ import numpy as np
 from ..core.arrays import take
 from ..core.errors import FourfoldError, listing
 from ..features.feature import Feature
-from ..files.cells import CellError, Cells, Coded, find_name, flatten
+from ..files.cells import CellError, Cells, Coded, flatten
+from .names import find_columns, match_columns
 
 # Up to this many rows of a DataFrame are read as lists, which spares them pandas' fixed costs.
 _FEW_ROWS = 256
@@ -74,17 +75,7 @@ def read_rows(features: list[Feature], data: Any) -> Rows:
 
 def is_row(features: list[Feature], series: Any) -> bool:
     """Whether a Series is one record, and not the cells of a model's only column."""
-    return len(features) > 1 or features[0].name in series.index
-
-
-def name_in(names: Iterable[Any], feature: Feature, *, alone: bool, row: int | None = None) -> Any:
-    """What the input calls one of the model's columns."""
-    given = list(names)
-    for name in (feature.name, *(feature.aliases if alone else ())):
-        if (found := find_name(name, given)) is not None:
-            return found
-    problem = f"The input has no column {feature.name!r}, which the model needs."
-    raise CellError(feature.name, f"{problem} It has {listing(given, 12) or 'no columns'}.", row)
+    return len(features) > 1 or bool(find_columns(features, series.index))
 
 
 def _is_one_file(features: list[Feature]) -> bool:
@@ -97,47 +88,51 @@ def _is_columns(features: list[Feature], data: Mapping[Any, Any]) -> bool:
         isinstance(cells, list | tuple | range) or getattr(cells, "ndim", 0) == 1
         for cells in data.values()
     )
-    firsts = (next(iter(data.get(f.name, ())), None) for f in features if len(f.column.shape) == 1)
-    return are_lists and not any(isinstance(first, Real) and first == first for first in firsts)
+    if not are_lists:
+        return False
+    found, columns = find_columns(features, data), list(data.values())
+    vectors = [f.name for f in features if len(f.column.shape) == 1 and f.name in found]
+    firsts = (next(iter(columns[found[name]]), None) for name in vectors)
+    return not any(isinstance(first, Real) and first == first for first in firsts)
 
 
 def _read_records(features: list[Feature], records: Sequence[Any]) -> Rows:
-    if alone := len(features) == 1:
+    if len(features) == 1:
         records = [row if isinstance(row, Mapping) else {features[0].name: row} for row in records]
     elif not all(isinstance(record, Mapping) for record in records):
         raise FourfoldError("Each row must map column names to values, as a dict does.")
-
-    columns = {}
-    for feature in features:
-        name = feature.name
-        values = [
-            r[name] if name in r else _look_up(feature, r, n, alone) for n, r in enumerate(records)
-        ]
-        columns[name] = feature.read_values(values)
-    return Rows(columns)
+    records = under_own_names(features, records)
+    return Rows({f.name: f.read_values([record[f.name] for record in records]) for f in features})
 
 
-def _look_up(feature: Feature, record: Mapping[str, Any], row: int, alone: bool) -> Any:
-    cells = flatten(record)
-    return cells[name_in(cells, feature, alone=alone, row=row)]
+def under_own_names(features: list[Feature], records: Sequence[Any]) -> list[Any]:
+    """Records in which each feature's cell is under the feature's name."""
+    needed = {feature.name for feature in features}
+    matches: dict[tuple[str, ...], dict[str, int]] = {}
+
+    def renamed(record: Mapping[str, Any], row: int) -> dict[str, Any]:
+        cells = flatten(record)
+        if (names := tuple(cells)) not in matches:
+            matches[names] = match_columns(features, names, row)
+        return {name: cells[names[place]] for name, place in matches[names].items()}
+
+    return [r if r.keys() >= needed else renamed(r, row) for row, r in enumerate(records)]
 
 
 def _read_frame(features: list[Feature], frame: Any) -> Rows:
     """A chunk of a file has that file's name in its `attrs`, and its lines for an index."""
-    attrs, columns = frame.attrs, {}
-    is_few = len(frame) <= _FEW_ROWS and not attrs
+    is_few = len(frame) <= _FEW_ROWS and not frame.attrs
     cells = frame.to_numpy(object).T.tolist() if is_few else [each for _, each in frame.items()]
-    # Of two columns with one name, the first counts.
-    by_name = dict(reversed([*zip(frame.columns.tolist(), cells, strict=True)]))
     try:
-        for feature in features:
-            if (name := feature.name) not in by_name:
-                name = name_in(frame.columns, feature, alone=len(features) == 1)
-            read = feature.read_values if is_few else feature.read_series
-            columns[feature.name] = read(by_name[name])
+        places = match_columns(features, frame.columns.tolist())
+        return Rows(
+            {
+                f.name: (f.read_values if is_few else f.read_series)(cells[places[f.name]])
+                for f in features
+            }
+        )
     except CellError as error:
         raise in_its_file(error, frame) from None
-    return Rows(columns)
 
 
 def in_its_file(error: CellError, frame: Any) -> CellError:

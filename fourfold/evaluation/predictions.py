@@ -26,7 +26,7 @@ def write_predictions(
         scores = target.scores(found.outputs[order], head.decision)
         columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
     # Further digits would be noise, and double the file.
-    short = {name: np.float32 for name in columns if name.startswith("probability")}
+    short = {name: np.float32 for name in columns if name.startswith(("probability", "confidence"))}
     write_chunks([pd.DataFrame(columns).astype(short)], path)
 
 

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from ..core.errors import FourfoldError
 from ..data.rows import Rows
 from ..files.writers import write_chunks
 from .manifest import MANIFEST
-from .model import Bundle, NoAnswer, Predictions
-from .pieces import Piece, loose_suffixes, read_pieces
+from .model import Bundle, Predictions
+from .pieces import Piece, check_source, is_text, loose_suffixes
 from .reasons import in_words
 
 _AHEAD = 2
@@ -41,26 +42,17 @@ def predict_file(
     target: Path,
     *,
     explain: bool = False,
+    top: int | None = None,
     confined: bool = False,
     observe: Callable[[Rows], None] | None = None,
 ) -> Summary:
     """Write each row of `source` with its prediction, in order. `observe` sees every row read."""
     _check_places(source, target, model)
-    # Reasons are slow, so smaller pieces keep the progress bar moving.
-    at_once = 16 if any(feature.has_parts for feature in model.features) else 2048
-    pieces = read_pieces(source, model.encoder, at_once if explain else None, confined=confined)
+    pieces = model.pieces(source, explain=explain, confined=confined)
+    answer = partial(model.answer_piece, explain=explain, top=top)
     summary = Summary()
 
-    def answer(piece: Piece) -> tuple[Rows, Predictions]:
-        rows = model.encoder.read(piece.data)
-        try:
-            return rows, model.answer(rows, explain=explain)
-        except NoAnswer as error:
-            file = piece.shown.attrs.get("file", source.name)
-            unit, line = piece.shown.attrs.get("unit", "row"), piece.shown.index[error.row or 0]
-            raise error.at(f"{file}, {unit} {line}") from None
-
-    def chunks() -> Iterator[pd.DataFrame]:
+    def chunks() -> Iterator[dict[str, Any]]:
         with progress("Predicting", 100, unit="%") as advance:
             done = 0
             for piece, (rows, answers) in _working_ahead(answer, pieces):
@@ -72,13 +64,12 @@ def predict_file(
                 advance(int(100 * piece.done) - done, f"{summary.rows:,} rows")
                 done = int(100 * piece.done)
 
-    write_chunks(chunks(), target)
+    write_chunks(chunks(), target, from_text=is_text(source))
     return summary
 
 
 def _check_places(source: Path, target: Path, model: Bundle) -> None:
-    if not source.exists():
-        raise FourfoldError(f"There is no file or folder '{source}'.")
+    check_source(source)
     if target.is_dir():
         raise FourfoldError(f"'{target}' is a folder. Name a file, such as predictions.csv.")
     if target.exists() and target.samefile(source):
@@ -112,17 +103,22 @@ def _working_ahead(
         pool.shutdown(cancel_futures=True)
 
 
-def _joined(shown: pd.DataFrame, answers: Predictions, model: Bundle) -> pd.DataFrame:
-    added: dict[str, Any] = {}
-    for name, values in answers.columns.items():
-        if name not in model.columns:
-            values = np.array([in_words(model.encoder, reasons) for reasons in values], object)
-        added[name] = pd.Series(values, shown.index, values.dtype, copy=False)
+def _joined(shown: pd.DataFrame, answers: Predictions, model: Bundle) -> dict[str, Any]:
+    added = dict(answers.columns)
+    for name in added.keys() & {head.reasons for head in model.heads}:
+        added[name] = np.array([in_words(model.encoder, each) for each in added[name]], object)
     # An input column called `prediction`, as in a file scored before, keeps its cells.
     taken = {name.casefold() for name in added}
     kept: dict[str, Any] = {}
-    for name, cells in pd.DataFrame(shown, copy=False).items():
+    for name, cells in zip(shown.columns, _arrays(shown), strict=True):
         while str(name).casefold() in taken or name in kept:
             name = f"input_{name}"
         kept[str(name)] = cells
-    return pd.DataFrame(kept | added, copy=False)
+    return kept | added
+
+
+def _arrays(frame: pd.DataFrame) -> list[Any]:
+    """A Series for each of thousands of columns costs more than writing them."""
+    if (frame.dtypes == object).all():  # noqa: E721 (pandas compares each)
+        return list(frame.to_numpy().T)
+    return [cells for _, cells in pd.DataFrame(frame, copy=False).items()]

@@ -1,25 +1,35 @@
 """The one way to predict: for `evaluate`, the gate, the command, the server and the page."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from ..core.disk import of_each_target, read_json
+from ..core.errors import FourfoldError
 from ..data.dataset import Dataset
 from ..data.encoder import Encoder
-from ..data.rows import Rows, is_row, name_in
+from ..data.names import match_columns
+from ..data.rows import Rows, in_its_file, is_row
 from ..files.cells import CellError
 from ..targets.decision import Decision
 from .heads import heads_of
 from .manifest import DECISION, ENCODER, FORMAT_VERSION, ONNX, Manifest
 from .member import Member, OnnxMember
 from .reasons import reasons_for
+
+if TYPE_CHECKING:
+    from .pieces import Piece
+
+_ANSWER_CELLS = 1_000_000
 
 
 class NoAnswer(CellError):
@@ -53,20 +63,27 @@ class Model:
         self.heads = heads_of(self.targets, decisions or [Decision()] * len(self.targets))
         self.columns = [name for head in self.heads for name in head.columns]
 
-    def predict(self, data: Any, *, explain: bool = False) -> pd.DataFrame:
+    def predict(self, data: Any, *, explain: bool = False, top: int | None = None) -> pd.DataFrame:
         """A row of answers for each row of `data`, under the same index.
 
-        `data` is a DataFrame, records, texts, image paths or bytes, arrays, or just one of any of
-        these. `explain` adds the column `reasons`. `attrs["unseen"]` counts, by column, the cells
-        whose category training never saw.
+        `data` is a file's or folder's path, a DataFrame, records, texts, image paths or bytes,
+        arrays, or just one of any of these. To a model of one text column, a string is a text.
+        `explain` adds the column `reasons`. `top` gives that many of the likeliest classes, in
+        place of every class's probability. `attrs["unseen"]` counts, by column, the cells whose
+        category training never saw.
         """
+        if isinstance(data, str | PathLike):
+            from .pieces import path_in
+
+            if path := path_in(data, self.features):
+                return self._predict_path(path, explain, top)
         rows = self.encoder.read(data)
-        answer = self.answer(rows, explain=explain)
+        answer = self.answer(rows, explain=explain, top=top)
         is_indexed = isinstance(data, pd.DataFrame) or (
             isinstance(data, pd.Series) and not is_row(self.features, data)
         )
         index = data.index.view() if is_indexed else pd.RangeIndex.from_range(range(len(rows)))
-        header = pd.Index(list(answer.columns)) if explain else self._header.view()
+        header = pd.Index(list(answer.columns)) if explain or top else self._header.view()
         # The usual constructor inspects every column, which takes as long as predicting a row.
         blocks: Any = [
             (each[None], np.array([n])) for n, each in enumerate(answer.columns.values())
@@ -75,19 +92,57 @@ class Model:
         frame.attrs["unseen"] = answer.unseen
         return frame
 
+    def _predict_path(self, path: Path, explain: bool, top: int | None) -> pd.DataFrame:
+        parts, names, unseen = [], [], Counter[str]()
+        for piece in self.pieces(path, explain=explain):
+            _, answer = self.answer_piece(piece, explain=explain, top=top)
+            parts.append(answer.columns)
+            names += piece.shown["path"].tolist() if piece.is_of_files else []
+            unseen.update(answer.unseen)
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        frame = pd.DataFrame(columns, pd.Index(names, name="path") if names else None)
+        frame.attrs["unseen"] = dict(unseen)
+        return frame
+
+    def pieces(self, source: Path, *, explain: bool, confined: bool = False) -> Iterator["Piece"]:
+        """A file's or folder's rows, in parts whose answers are small, however many the classes."""
+        from .pieces import read_pieces
+
+        most = max(_ANSWER_CELLS // len(self.columns), 256)
+        if explain:  # reasons are slow, so smaller pieces keep a progress bar moving
+            most = min(most, 16 if any(feature.has_parts for feature in self.features) else 2048)
+        return read_pieces(source, self.encoder, most, confined=confined)
+
+    def answer_piece(
+        self, piece: "Piece", *, explain: bool, top: int | None
+    ) -> tuple[Rows, Predictions]:
+        rows = self.encoder.read(piece.data)
+        try:
+            return rows, self.answer(rows, explain=explain, top=top)
+        except NoAnswer as error:
+            raise in_its_file(error, piece.shown) from None
+
+    def check_top(self, top: Any) -> None:
+        if isinstance(top, bool) or not isinstance(top, Integral) or int(top) < 1:
+            raise FourfoldError(f"`top` is {top!r}, but must be a whole number from 1.")
+        if not any(target.classes for target in self.targets):
+            raise FourfoldError("`top` ranks classes, and this model has none. Leave it out.")
+
     @cached_property
     def _header(self) -> pd.Index:
         return pd.Index(self.columns)
 
-    def answer(self, rows: Rows, *, explain: bool = False) -> Predictions:
+    def answer(self, rows: Rows, *, explain: bool = False, top: int | None = None) -> Predictions:
         """`predict`, for rows that the encoder has read and without the cost of a DataFrame."""
+        if top is not None:
+            self.check_top(top)
         scores, columns = self.scores(rows), {}
         for head, each in zip(self.heads, scores, strict=True):
             if np.count_nonzero(np.isfinite(each)) < each.size:  # quicker than `all`
                 problem = "A value is so far from those in training that the network has no answer."
                 row = int(np.argwhere(~np.isfinite(each))[0, 0])
                 raise NoAnswer("", f"{problem} Correct it, or leave it blank.", row)
-            columns |= zip(head.columns, head.target.columns(each, head.decision), strict=True)
+            columns |= head.answer(each, top)
         if explain:
             focus = [h.target.focus(s, h.decision) for h, s in zip(self.heads, scores, strict=True)]
             found = reasons_for(self.encoder, rows, self.scores, focus)
@@ -113,8 +168,8 @@ class Model:
     def reread(self, dataset: Dataset, rows: Rows) -> Rows:
         if dataset.columns == [feature.column for feature in self.features]:
             return rows
-        theirs, alone = {each.name: each for each in dataset.features}, len(self.features) == 1
-        found = {ours: theirs[name_in(theirs, ours, alone=alone)] for ours in self.features}
+        places = match_columns(self.features, (each.name for each in dataset.features))
+        found = {ours: dataset.features[places[ours.name]] for ours in self.features}
         return Rows({a.name: a.read(b.unread(rows[b.name])) for a, b in found.items()})
 
     def _blend(self, rows: Rows) -> np.ndarray:

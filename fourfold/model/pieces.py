@@ -1,8 +1,9 @@
 """A user's file or folder as a stream of pieces to predict."""
 
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import pandas as pd
 from ..core.console import say
 from ..core.errors import FourfoldError, listing
 from ..data.encoder import Encoder
-from ..data.rows import name_in
+from ..data.names import find_columns, name_key
+from ..data.rows import in_its_file
 from ..features.feature import Feature
-from ..files.cells import find_name, fold
+from ..files.cells import CellError
 from ..files.numbers import conventions_shown, read_number
 from ..files.sources import Source, encoding_of, is_lone_file, list_sources
 from ..files.tables import FORMATS, is_table, read_sources, read_text_file, table_sources
-from ..files.tables.delimited import BLOCK_CHARACTERS, open_lines
+from ..files.tables.delimited import BLOCK_CHARACTERS, open_lines, read_delimited
 from ..files.tables.rows import Reader, to_frame
 
 _FILES_IN_A_PIECE = 256
@@ -28,6 +30,7 @@ class Piece:
     shown: pd.DataFrame  # what the output repeats of each row
     data: Any  # the same rows, for the encoder
     done: float  # the share of the whole input that lies before this piece's end
+    is_of_files: bool = False  # whether each row is a file, which `shown` has as `path`
 
     def split(self, size: int, begun: float) -> Iterator["Piece"]:
         count = len(self.shown) or 1
@@ -35,18 +38,42 @@ class Piece:
         for start in range(0, count, size):
             rows = slice(start, min(start + size, count))
             done = begun + (self.done - begun) * rows.stop / count
-            yield Piece(self.shown.iloc[rows], data[rows], done)
+            yield replace(self, shown=self.shown.iloc[rows], data=data[rows], done=done)
+
+
+def path_in(data: str | os.PathLike[str], features: list[Feature]) -> Path | None:
+    """The file or folder of rows that `data` names, or None if it is a cell of the only column."""
+    [feature, *others] = features
+    path, is_string = Path(data), isinstance(data, str)
+    if others or not (is_string or feature.names_files):
+        return path
+    if feature.names_files and data and os.path.isdir(path):  # noqa: PTH112 (any string is safe)
+        return path
+    holds_rows = Source(path.name, path).suffix in (*FORMATS, ".zip", ".npz")
+    return path if holds_rows and ".txt" not in feature.file_suffixes else None
+
+
+def check_source(source: Path) -> None:
+    if not os.path.exists(source):  # noqa: PTH110 (`Path.exists` raises on too long a name)
+        raise FourfoldError(f"There is no file or folder '{source}'.")
+
+
+def is_text(source: Path) -> bool:
+    """Whether its tables are text files, in which a blank and a number are text too."""
+    formats = [FORMATS.get(each.suffix, read_delimited) for each in table_sources(source)]
+    return set(formats) == {read_delimited}
 
 
 def read_pieces(
-    source: Path, encoder: Encoder, most_rows: int | None = None, *, confined: bool = False
+    source: Path, encoder: Encoder, most_rows: int = _FILES_IN_A_PIECE, *, confined: bool = False
 ) -> Iterator[Piece]:
     """With `confined`, a table may name no file outside `source`."""
+    check_source(source)
     if any(feature.names_files for feature in encoder.features):
-        most_rows = min(most_rows or _FILES_IN_A_PIECE, _FILES_IN_A_PIECE)
+        most_rows = min(most_rows, _FILES_IN_A_PIECE)
     begun = 0.0
     for piece in _pieces(source, encoder, confined):
-        yield from piece.split(most_rows, begun) if most_rows else [piece]
+        yield from piece.split(most_rows, begun) if len(piece.shown) > most_rows else [piece]
         begun = piece.done
 
 
@@ -65,9 +92,8 @@ def _pieces(source: Path, encoder: Encoder, confined: bool) -> Iterator[Piece]:
         from ..files.images import list_images
 
         images = list_images(source)
-        return iter(
-            [Piece(pd.DataFrame({"path": [i.name for i in images]}, dtype=object), images, 1)]
-        )
+        shown = pd.DataFrame({"path": [image.name for image in images]}, dtype=object)
+        return iter([Piece(shown, images, 1, is_of_files=True)])
     tables = table_sources(source)
     texts = [each for each in list_sources(source) if each.suffix == ".txt"]
     if not others and texts and ".txt" in feature.file_suffixes:
@@ -89,14 +115,19 @@ def _table_pieces(
     reader = Reader(wanted, trained_on=encoder.form, targets=targets, as_written=True)
     marks: dict[int, str | None] = {}
     for index, chunk in read_sources(tables, reader):
+        chunk.attrs = {"file": tables[index].name, "unit": reader.unit}
+        try:
+            places = find_columns(features, chunk.columns)  # the encoder names any that are missing
+        except CellError as error:
+            raise in_its_file(error, chunk) from None
         if index not in marks:
-            marks[index] = _decimal_mark(chunk, features)
-        chunk.attrs = {"file": tables[index].name, "unit": reader.unit, "decimal": marks[index]}
+            marks[index] = _decimal_mark(chunk, features, places)
+        chunk.attrs["decimal"] = marks[index]
         data = chunk.copy(deep=False)
-        for feature in [feature for feature in features if feature.names_files]:
+        for feature in [f for f in features if f.names_files and f.name in places]:
             from ..files.images import locate_images
 
-            name = name_in(chunk.columns, feature, alone=len(features) == 1)
+            name = chunk.columns[places[feature.name]]
             data[name] = files = locate_images(source, chunk[name].tolist())
             if confined and any(file and not file.archive for file in files):
                 raise FourfoldError("Put the table and the files that it names in one .zip.")
@@ -105,18 +136,20 @@ def _table_pieces(
         say(note)
 
 
-def _decimal_mark(chunk: pd.DataFrame, features: list[Feature]) -> str | None:
+def _decimal_mark(
+    chunk: pd.DataFrame, features: list[Feature], places: dict[str, int]
+) -> str | None:
     """The mark that a file's numbers prove it to have. One column may settle it for the others."""
-    names, proven = chunk.columns.tolist(), set()
-    for feature in [feature for feature in features if feature.column.type == "number"][:50]:
-        if (name := find_name(feature.name, names)) is not None:
-            proven |= conventions_shown(map(read_number, chunk[name].iloc[:200].tolist()))
+    proven = set()
+    for feature in [f for f in features if f.column.type == "number" and f.name in places][:50]:
+        cells = chunk.iloc[:200, places[feature.name]].tolist()
+        proven |= conventions_shown(map(read_number, cells))
     return ".,"[proven.pop()] if len(proven) == 1 else None
 
 
 def _has_header(source: Source, column: str) -> bool:
     with open_lines(source, encoding_of(source.telling_bytes()) or "utf-8") as (lines, _):
-        return fold(column) in map(fold, re.split('[,;\t|"]', lines.block(0)))
+        return name_key(column) in map(name_key, re.split('[,;\t|"]', lines.block(0)))
 
 
 def _line_pieces(source: Source, column: str) -> Iterator[Piece]:
@@ -132,7 +165,8 @@ def _text_file_pieces(sources: list[Source], column: str) -> Iterator[Piece]:
     for start in range(0, len(sources), _FILES_IN_A_PIECE):
         rows = [(s.name, read_text_file(s)) for s in sources[start : start + _FILES_IN_A_PIECE]]
         chunk = to_frame(rows, ["path", column], range(start + 1, start + len(rows) + 1))
-        yield Piece(chunk, [text for _, text in rows], (start + len(rows)) / len(sources))
+        done = (start + len(rows)) / len(sources)
+        yield Piece(chunk, [text for _, text in rows], done, is_of_files=True)
 
 
 def _array_pieces(source: Path) -> Iterator[Piece]:

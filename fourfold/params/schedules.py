@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
@@ -43,6 +43,8 @@ class Schedule(Section):
     """For `score`: the folder in which new files arrive."""
     outputs: str | None = None
     """For `score`: the folder for the predictions. By default `scores/NAME`."""
+    format: Literal["csv", "csv.gz", "tsv", "jsonl", "json", "parquet", "xlsx"] = "csv"
+    """For `score`: the predictions' format. CSV and TSV put `'` before text such as `=A1`."""
     retrain_on_drift: bool = False
     """For `score`: retrain when new files differ from the training data."""
 
@@ -91,6 +93,9 @@ class Schedule(Section):
             raise ValueError('needs either `cron: "0 2 * * *"` or `every: 6h`.')
         if self.score and not self.inputs:
             raise ValueError("needs `inputs`, the folder in which files to score arrive.")
-        if self.retrain and (self.inputs or self.outputs or self.retrain_on_drift):
-            raise ValueError("retrains, so remove `inputs`, `outputs` and `retrain_on_drift`.")
+        scores = self.inputs or self.outputs or self.format != "csv" or self.retrain_on_drift
+        if self.retrain and scores:
+            raise ValueError(
+                "retrains, so remove `inputs`, `outputs`, `format` and `retrain_on_drift`."
+            )
         return self

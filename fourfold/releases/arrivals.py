@@ -42,6 +42,7 @@ class Arrival:
 class Inbox:
     inputs: Path
     outputs: Path
+    format: str = "csv"  # of the predictions
 
     def __post_init__(self) -> None:
         if self.inputs.resolve().is_relative_to(self.outputs.resolve()):
@@ -72,7 +73,7 @@ class Inbox:
         return [each for each in arrivals if (each.path, each.digest) not in contents]
 
     def predictions(self, batch: list[Arrival]) -> Path:
-        return self.outputs / f"{_batch_name(batch)}.csv"
+        return self.outputs / f"{_batch_name(batch)}.{self.format}"
 
     def record(self, batch: list[Arrival], facts: dict[str, Any]) -> None:
         for each in batch:

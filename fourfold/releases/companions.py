@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import FourfoldError
 from ..data.encoder import Encoder
-from ..files.cells import fold
+from ..data.names import name_key
 from ..files.images import is_image
 from ..files.sources import IMAGE_SUFFIXES, OTHER_ARCHIVES, Source, is_container
 from ..files.tables import FORMATS
@@ -35,4 +35,4 @@ def is_companion(path: Path, encoder: Encoder) -> bool:
     elif is_image(source):  # `read_pieces` would take any file for one
         return False
     wanted = [name for feature in encoder.features for name in (feature.name, *feature.aliases)]
-    return set(map(fold, found)).isdisjoint(map(fold, wanted))
+    return set(map(name_key, found)).isdisjoint(map(name_key, wanted))

@@ -41,12 +41,12 @@ class Scoring:
                 shutil.copyfile(self.inputs / name, copy)
             return self._predict(Path(scratch), target)
 
-    def packed(self) -> "Parcel":
+    def packed(self, format: str) -> "Parcel":
         bundle = [ONNX, *(path.name for path in (self.release / BUNDLE).glob("*.json"))]
         needed = [REFERENCE, *(f"{BUNDLE}/{name}" for name in bundle)]
         release = {name: (self.release / name).read_bytes() for name in needed}
         inputs = {name: (self.inputs / name).read_bytes() for name in self.names}
-        return Parcel(release, inputs, self.is_loose)
+        return Parcel(release, inputs, self.is_loose, format)
 
     def _predict(self, source: Path, target: Path) -> Scored:
         model = load(self.release / BUNDLE)
@@ -60,12 +60,14 @@ class Parcel:
     release: Files
     inputs: Files
     is_loose: bool
+    format: str  # of the predictions
 
 
 def score_parcel(parcel: Parcel) -> tuple[Scored, bytes]:
     """What a Dask worker runs. It gives the predictions' file back as bytes."""
     with TemporaryDirectory() as scratch:
-        release, inputs, target = (Path(scratch, name) for name in ("release", "inputs", "out.csv"))
+        release, inputs = Path(scratch, "release"), Path(scratch, "inputs")
+        target = Path(scratch, f"out.{parcel.format}")
         for folder, files in ((release, parcel.release), (inputs, parcel.inputs)):
             for name, content in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from ..core.arrays import core_count
 from ..core.errors import FourfoldError
 from ..model.model import Bundle
 from . import openapi
-from .bodies import Question, read_body, read_json_question, read_uploads, wants_reasons
+from .bodies import Question, read_body, read_json_question, read_uploads, wanted_top, wants_reasons
 from .monitoring import Monitor
 from .refusal import json_response, refuse
 
@@ -31,10 +31,10 @@ def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
         telemetry={"auto_configure": False},
     )
 
-    def answer(question: Question, explain: bool) -> Response:
+    def answer(question: Question, explain: bool, top: int | None) -> Response:
         question.check_size(features, explain=explain)
         try:
-            answers = bundle.answer(bundle.encoder.read(question.data), explain=explain)
+            answers = bundle.answer(bundle.encoder.read(question.data), explain=explain, top=top)
         except FourfoldError as error:
             raise question.refusal(error) from None
         records = answers.records()
@@ -55,10 +55,11 @@ def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
     @api.post("/predict", openapi_extra=openapi.predict(bundle, protected=protected))
     async def predict(request: Request) -> Response:
         """Predict each row. The answers come in the rows' order."""
-        explain, body = wants_reasons(request), await read_body(request)
+        explain, top = wants_reasons(request), wanted_top(request, bundle)
+        body = await read_body(request)
 
         def work() -> Response:
-            return answer(read_json_question(body, features), explain)
+            return answer(read_json_question(body, features), explain, top)
 
         if len(body) < _QUICK_BYTES and not explain and not takes_files:
             return work()
@@ -69,8 +70,9 @@ def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
         @api.post("/predict/images", openapi_extra=openapi.upload(bundle, protected=protected))
         async def predict_images(request: Request) -> Response:
             """Predict each uploaded image. The answers come in the files' order."""
-            explain, question = wants_reasons(request), await read_uploads(request, features[0])
-            return await to_thread.run_sync(answer, question, explain, limiter=cores)
+            explain, top = wants_reasons(request), wanted_top(request, bundle)
+            question = await read_uploads(request, features[0])
+            return await to_thread.run_sync(answer, question, explain, top, limiter=cores)
 
     @api.get("/health")
     async def health() -> Response:

@@ -12,9 +12,9 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
 from ..core.errors import FourfoldError
-from ..data.rows import name_in
+from ..data.rows import under_own_names
 from ..features.feature import Feature
-from ..files.cells import flatten
+from ..model.model import Model
 from . import limits
 from .refusal import Refusal
 
@@ -68,6 +68,16 @@ def wants_reasons(request: Request) -> bool:
     return _SWITCH[given]
 
 
+def wanted_top(request: Request, model: Model) -> int | None:
+    if not request.scope["query_string"] or (given := request.query_params.get("top")) is None:
+        return None
+    try:
+        model.check_top(int(given) if given.isdecimal() and len(given) < 10 else given)
+    except FourfoldError as error:
+        raise Refusal(422, str(error), field="top") from None
+    return int(given)
+
+
 async def read_body(request: Request) -> bytes:
     parts, size = [], 0
     declared = request.headers.get("content-length", "")
@@ -95,24 +105,25 @@ def _check_bytes(size: int) -> None:
 
 def read_json_question(body: bytes, features: list[Feature]) -> Question:
     rows = _rows_of(_parse(body))
-    for feature in [feature for feature in features if feature.names_files]:
-        for number, row in enumerate(rows):
-            row[feature.name] = _file_in(row, number, feature, alone=len(features) == 1)
+    if named := [feature for feature in features if feature.names_files]:
+        # The first alias wins, so that the column's own name may hold the file's name beside it.
+        alias = named[0].aliases[0] if len(features) == 1 else None
+        fields = [alias if alias in row else None for row in rows]
+        rows = [{named[0].name: row[alias]} if alias in row else row for row in rows]
+        try:
+            rows = under_own_names(features, rows)
+        except FourfoldError as error:
+            raise Question(rows).refusal(error) from None
+        for number, (row, field) in enumerate(zip(rows, fields, strict=True)):
+            for each in named:
+                name = field or each.name
+                row[each.name] = _file_in(row[each.name], name, number, each, alone=bool(alias))
     if len(body) > limits.CELL_CHARACTERS:
         _check_cell_lengths(rows)
     return Question(rows)
 
 
-def _file_in(row: dict[str, Any], number: int, feature: Feature, *, alone: bool) -> Any:
-    # The first alias wins, so that the column's own name may hold the file's name beside it.
-    name = feature.aliases[0] if alone and feature.aliases[0] in row else feature.name
-    try:
-        cells = row if name in row else flatten(row)
-        found = name if name in cells else name_in(cells, feature, alone=alone, row=number)
-        cell = cells[found]
-    except FourfoldError as error:
-        raise Refusal(422, str(error), field=name, row=number) from None
-    row.pop(found, None)
+def _file_in(cell: Any, name: str, number: int, feature: Feature, *, alone: bool) -> Any:
     try:
         return feature.from_request(cell)
     except FourfoldError as error:
@@ -142,9 +153,10 @@ def _rows_of(content: Any) -> list[dict[str, Any]]:
     rows = content.get("rows") if isinstance(content, dict) else None
     if not isinstance(rows, list):
         raise Refusal(422, f"The body has no list called 'rows'. {_SHAPE}", field="rows")
-    if "explain" in content:
-        problem = "'explain' belongs in the address: POST /predict?explain=true."
-        raise Refusal(422, problem, field="explain")
+    for option, example in {"explain": "true", "top": "3"}.items():
+        if option in content:
+            problem = f"{option!r} belongs in the address: POST /predict?{option}={example}."
+            raise Refusal(422, problem, field=option)
     for number, row in enumerate(rows):
         if not isinstance(row, dict):
             problem = f"rows[{number}] is not an object. {_SHAPE}"

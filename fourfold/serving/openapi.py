@@ -67,6 +67,13 @@ def _operation(bundle: Bundle, media_type: str, body: Json, protected: bool) -> 
         "description": "Add the columns, words or regions that moved each prediction most.",
         "schema": {"type": "boolean", "default": False},
     }
+    top = {
+        "name": "top",
+        "in": "query",
+        "description": "Give this many of the likeliest classes, as `top_1`, `top_1_probability` "
+        "and so on, in place of every class's probability.",
+        "schema": {"type": "integer", "minimum": 1, "maximum": 999_999_999},
+    }
     refusal = _object(
         {
             "detail": {"type": "string"},
@@ -76,7 +83,7 @@ def _operation(bundle: Bundle, media_type: str, body: Json, protected: bool) -> 
     )
     responses = {status: _response(about, refusal) for status, about in _REFUSALS.items()}
     return {
-        "parameters": [explain],
+        "parameters": [explain, top] if any(t.classes for t in bundle.targets) else [explain],
         "requestBody": {"required": True, "content": {media_type: {"schema": body}}},
         "responses": {"200": _response("An answer for each row.", _answer(bundle)), **responses},
         **security(protected=protected),
@@ -87,6 +94,8 @@ def _answer(bundle: Bundle) -> Json:
     fields: Json = {name: {"type": "number"} for name in bundle.columns}
     fields |= {head.columns[0]: head.target.json_schema() for head in bundle.heads}
     row = _object(fields)
+    # `top` takes the place of the probabilities.
+    row["required"] = [name for name in fields if not name.startswith("probability")]
     reason = _object(
         {
             "column": {"type": "string"},

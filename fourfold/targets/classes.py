@@ -1,7 +1,6 @@
 """A target of two classes, or of many. The truth is an index into `classes`, or -1."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -86,11 +85,6 @@ class Classes(Labels):
         # Choosing a class that is gone is a mistake like any other.
         chosen = np.where(chosen < 0, (answers.truth + 1) % len(self.classes), chosen)
         return replace(answers, scores=scores, chosen=chosen)
-
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        is_text = any(isinstance(label, str) for label in self.classes)
-        return np.array(self.classes, object if is_text else None)
 
     def written(self, chosen: np.ndarray) -> np.ndarray:
         return self._labels[chosen]
@@ -190,6 +184,14 @@ class ManyClasses(Classes):
         self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
     ) -> Decision:
         return replace(decision, class_weights=choose_class_weights(aim.goal or "accuracy", scores))
+
+    def column_names(self, decision: Decision, suffix: str) -> list[str]:
+        prediction, *probabilities = super().column_names(decision, suffix)
+        return [prediction, f"confidence{suffix}", *probabilities]
+
+    def columns(self, scores: np.ndarray, decision: Decision) -> list[np.ndarray]:
+        chosen = self.choose(scores, decision)
+        return [self.written(chosen), scores[np.arange(len(scores)), chosen], *scores.T]
 
     def phrase(self) -> str:
         return f"one of {len(self.classes):,} classes: {listing(self.classes)}"

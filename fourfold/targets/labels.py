@@ -1,6 +1,7 @@
 """What the targets whose answers are labels share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -41,11 +42,25 @@ class Labels(Target):
         balanced = sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
         return (balanced if by_label == "balanced" else np.ones(len(sizes))).astype(np.float32)
 
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        is_text = any(isinstance(label, str) for label in self.classes)
+        return np.array(self.classes, object if is_text else None)
+
+    def likeliest(self, scores: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each of the first `count` ranks, every row's label and its probability."""
+        count = min(count, len(self.classes))
+        best = np.sort(np.argpartition(-scores, count - 1)[:, :count])
+        order = np.argsort(-np.take_along_axis(scores, best, 1), kind="stable")
+        ranks = np.take_along_axis(best, order, 1).T
+        return [(self._labels[rank], scores[np.arange(len(scores)), rank]) for rank in ranks]
+
     def counted(self, predictions: list[Any]) -> list[Any]:
         return predictions
 
     def headline(self, cells: list[Any], decision: Decision) -> Headline:
-        return Headline(str(cells[0]), "", [*zip(map(str, self.classes), cells[1:], strict=True)])
+        shares = zip(map(str, self.classes), cells[-len(self.classes) :], strict=True)
+        return Headline(str(cells[0]), "", list(shares))
 
     def details(
         self, answers: ClassAnswers, samples: Samples, decision: Decision, sized_on: int

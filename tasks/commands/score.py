@@ -78,9 +78,11 @@ def _keep_from_git(folder: Path) -> None:
 
 
 @contextmanager
-def open_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Iterator[Inbox]:
+def open_inbox(
+    paths: PipelinePaths, inputs: str, outputs: str | None, format: str = "csv"
+) -> Iterator[Inbox]:
     """One run at a time scores into a folder. It needn't wait for a training run."""
-    inbox = prepare_inbox(paths, inputs, outputs)
+    inbox = replace(prepare_inbox(paths, inputs, outputs), format=format)
     with file_lock(inbox.outputs / ".lock", "another scoring run"):
         inbox.discard_drafts()
         yield inbox
@@ -125,7 +127,7 @@ def score(inbox: Inbox, batch: Delivery, elsewhere: Elsewhere | None = None) -> 
     target = inbox.predictions(batch.files)
     job = Scoring(batch.folder, inbox.inputs, [each.path for each in batch.files], batch.is_loose)
     if elsewhere and batch.can_travel:
-        scored, predictions = elsewhere(job.packed())
+        scored, predictions = elsewhere(job.packed(inbox.format))
         with replacing(target) as draft:
             draft.write_bytes(predictions)
     else:

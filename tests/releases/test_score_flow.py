@@ -102,6 +102,13 @@ def test_each_file_is_scored_once_and_drift_is_reported(root, inbox, people):
     assert len(written(inbox).items() - first.items()) == len(written(inbox)) - 2 == 1
 
 
+def test_another_format_keeps_text_that_csv_would_guard(root, inbox, people):
+    people[:5].assign(phone="+47 (0) 22").to_csv(inbox.inputs / "calls.csv", index=False)
+    run(root, inbox, format="parquet")
+    scored = pd.read_parquet(inbox.outputs / records(inbox)["calls.csv"]["predictions"])
+    assert list(scored["phone"]) == ["+47 (0) 22"] * 5
+
+
 def test_one_damaged_image_holds_up_no_other(root, inbox):
     for number in range(3):
         shutil.copy(root / f"data/raw/images/red/{number}.png", inbox.inputs)

@@ -50,7 +50,7 @@ def png(pixels):
 def test_python_answers_as_before(family, released, cases):
     model, case = fourfold.load(released / family), cases[family]
     given = model.predict(case["rows"])
-    assert given.columns.tolist() == answers_of(case).columns.tolist()
+    assert [name for name in given if name != "confidence"] == answers_of(case).columns.tolist()
     assert_same_answers(given, answers_of(case))
     assert (given.attrs["unseen"], model.manifest.id) == (case["unseen"], case["id"])
 
