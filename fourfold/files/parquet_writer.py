@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from .spelling import plain_numbers, quoted, text_of, values_of
+from .spelling import in_csv, only_texts, plain_numbers, quoted, text_of, values_of
 
 _GROUP_CELLS = 2_000_000
 _DECIMAL_DIGITS = 38
@@ -32,9 +32,12 @@ class _Column:
 
     def spell(self, cells: Any, from_text: bool) -> list[str]:
         self.if_blank = _ARRAY_TYPES.get(cells.dtype.kind, self.if_blank)
-        if cells.dtype.kind == "f" and (numbers := plain_numbers(cells)):
-            self.types.add("DOUBLE")
+        if numbers := plain_numbers(cells):
+            self._note(*((float, []) if cells.dtype.kind == "f" else (int, cells.tolist())))
             return numbers
+        if from_text and only_texts(cells):
+            self.types.add("VARCHAR")
+            return in_csv(cells, ",", guarded=False)
         values = values_of(cells, from_text)
         for kind in set(map(type, values)) - {type(None)}:
             self._note(kind, [value for value in values if type(value) is kind])

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def values_of(column: Any, from_text: bool = False) -> list[Any]:
     if cells.dtype == np.float32:
         cells = cells.astype(str).astype(float)  # its own digits, with no noise after them
     if (blank := pd.isna(cells)).any():
-        cells = np.where(blank, None, cells)
+        cells = np.where(blank, np.array(None), cells)
     values = cells.tolist()
     if from_text and cells.dtype == object:
         return [None if isinstance(value, str) and not value else value for value in values]
@@ -48,19 +49,23 @@ def quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def in_csv(column: Any, separator: str) -> list[str]:
-    """Text that a spreadsheet would run gets a leading apostrophe."""
-    if (numbers := plain_numbers(column)) is not None:
+def only_texts(column: Any) -> list[str] | None:
+    """The cells, if each is a text. Such a column, as all a CSV's are, has quicker ways."""
+    is_text = column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string"
+    return column.tolist() if is_text else None
+
+
+def in_csv(column: Any, separator: str, *, guarded: bool = True) -> list[str]:
+    """If `guarded`, text that a spreadsheet would run gets a leading apostrophe."""
+    if numbers := plain_numbers(column):
         return numbers
-    texts = np.asarray(column).tolist() if column.dtype == object else values_of(column)
-    try:
-        whole = "\0".join(texts)
-    except TypeError:
-        whole = "\0".join(texts := list(map(text_of, values_of(column))))
+    texts = only_texts(column) or list(map(text_of, values_of(column)))
     # One look at the whole column spares most cells a look of their own.
-    has_nul = whole.count("\0") >= len(texts)
-    if any(sign in whole for sign in _SIGNS) and (has_nul or _MAY_RUN.search(f"\0{whole}\0")):
-        texts = [f"'{text}" if _would_run(text) else text for text in texts]
+    whole = "\0".join(texts)
+    if guarded and any(sign in whole for sign in _SIGNS):
+        has_nul = whole.count("\0") >= len(texts)
+        if has_nul or _MAY_RUN.search(f"\0{whole}\0"):
+            texts = [f"'{text}" if _would_run(text) else text for text in texts]
     if any(mark in whole for mark in f'{separator}"\r\n'):
         needs_quotes = re.compile(f'[{separator}"\r\n]').search
         texts = [quoted(text) if needs_quotes(text) else text for text in texts]
@@ -71,7 +76,14 @@ def _would_run(text: str) -> bool:
     return text.lstrip().startswith(tuple(_SIGNS)) and not _ONLY_A_NUMBER.fullmatch(text)
 
 
-def in_json(value: Any) -> str:
+def in_json(column: Any, from_text: bool) -> list[str]:
+    if texts := only_texts(column):
+        empty = "null" if from_text else '""'
+        return [encode_basestring(text) if text else empty for text in texts]
+    return plain_numbers(column) or list(map(json_of, values_of(column, from_text)))
+
+
+def json_of(value: Any) -> str:
     if value is None:
         return "null"
     if isinstance(value, str):

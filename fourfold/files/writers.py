@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.disk import replacing
 from ..core.errors import FourfoldError, listing
-from .spelling import in_csv, in_json, plain_numbers, values_of
+from .spelling import in_csv, in_json, json_of
 
 # A chunk is a DataFrame or a dict of arrays. There is at least one, and all have the same columns.
 Chunks = Iterable[Any]
@@ -58,11 +58,8 @@ def _write_delimited(
 
 def _json_rows(chunks: Chunks, from_text: bool) -> Iterator[list[str]]:
     for chunk in chunks:
-        columns = [
-            plain_numbers(cells) or list(map(in_json, values_of(cells, from_text)))
-            for _, cells in chunk.items()
-        ]
-        fields = ",".join(in_json(str(name)).replace("%", "%%") + ":%s" for name in chunk)
+        columns = [in_json(cells, from_text) for _, cells in chunk.items()]
+        fields = ",".join(json_of(str(name)).replace("%", "%%") + ":%s" for name in chunk)
         yield [f"{{{fields}}}" % row for row in zip(*columns, strict=True)]
 
 

@@ -72,11 +72,8 @@ class Model:
         place of every class's probability. `attrs["unseen"]` counts, by column, the cells whose
         category training never saw.
         """
-        if isinstance(data, str | PathLike):
-            from .pieces import path_in
-
-            if path := path_in(data, self.features):
-                return self._predict_path(path, explain, top)
+        if path := self._path_in(data):
+            return self._predict_path(path, explain, top)
         rows = self.encoder.read(data)
         answer = self.answer(rows, explain=explain, top=top)
         is_indexed = isinstance(data, pd.DataFrame) or (
@@ -91,6 +88,13 @@ class Model:
         frame = create_dataframe_from_blocks(blocks, index, header)
         frame.attrs["unseen"] = answer.unseen
         return frame
+
+    def _path_in(self, data: Any) -> Path | None:
+        if not isinstance(data, str | PathLike):
+            return None
+        from .pieces import path_in
+
+        return path_in(data, self.features)
 
     def _predict_path(self, path: Path, explain: bool, top: int | None) -> pd.DataFrame:
         parts, names, unseen = [], [], Counter[str]()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.console import say
@@ -21,6 +22,7 @@ from ..files.sources import Source, encoding_of, is_lone_file, list_sources
 from ..files.tables import FORMATS, is_table, read_sources, read_text_file, table_sources
 from ..files.tables.delimited import BLOCK_CHARACTERS, open_lines, read_delimited
 from ..files.tables.rows import Reader, to_frame
+from ..files.tables.workbook import read_workbook
 
 _FILES_IN_A_PIECE = 256
 
@@ -115,6 +117,8 @@ def _table_pieces(
     reader = Reader(wanted, trained_on=encoder.form, targets=targets, as_written=True)
     marks: dict[int, str | None] = {}
     for index, chunk in read_sources(tables, reader):
+        if FORMATS.get(tables[index].suffix) is read_workbook:
+            chunk = _as_a_sheet_shows(chunk)
         chunk.attrs = {"file": tables[index].name, "unit": reader.unit}
         try:
             places = find_columns(features, chunk.columns)  # the encoder names any that are missing
@@ -134,6 +138,18 @@ def _table_pieces(
         yield Piece(chunk, data, min(1.0, (index + reader.progress) / len(tables)))
     for note in reader.notes:
         say(note)
+
+
+def _as_a_sheet_shows(chunk: pd.DataFrame) -> pd.DataFrame:
+    """A sheet stores whole numbers as floats, and its blanks are read as empty texts."""
+
+    def shown(cell: Any) -> Any:
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+            return int(cell)
+        return None if cell == "" else cell
+
+    cells = np.frompyfunc(shown, 1, 1)(chunk.to_numpy(object))
+    return pd.DataFrame(cells, chunk.index, chunk.columns, dtype=object)
 
 
 def _decimal_mark(

@@ -118,7 +118,7 @@ def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
     moved = {"extra": 1} | {name.upper(): ROW[name] for name in reversed(ROW)}
     assert_same(learnt.encode(pd.DataFrame([moved])), learnt.encode(ROW))
     for data in (pd.DataFrame([ROW]).drop(columns="city"), [ROW, dict.fromkeys(["age", "rooms"])]):
-        with pytest.raises(FourfoldError, match="no column 'city'"):
+        with pytest.raises(FourfoldError, match=r"no columns? 'city'"):
             learnt.encode(data)
 
 

@@ -88,6 +88,17 @@ def test_the_test_rows_predictions_leave_a_lacking_target_blank(paths):
     assert set(COLUMNS) < set(written)
 
 
+def test_top_ranks_each_targets_labels_under_its_name(model, fresh):
+    whole, top = model.predict(fresh[1]), model.predict(fresh[1], top=1)
+    assert top.columns.tolist() == [
+        *COLUMNS[:3],
+        *("prediction_sold", "top_sold_1", "top_sold_1_probability"),
+        *("prediction_extras", "top_extras_1", "top_extras_1_probability"),
+    ]
+    likeliest = whole.filter(like="probability_extras_").idxmax(axis=1)
+    assert ("probability_extras_" + top["top_extras_1"]).tolist() == likeliest.tolist()
+
+
 def as_request(frame):
     def cell(value):
         is_path = hasattr(value, "read_bytes")

@@ -62,7 +62,8 @@ def read(path):
     if form == "jsonl":
         return [json.loads(line, parse_float=Decimal) for line in path.read_bytes().splitlines()]
     if form == "xlsx":
-        names, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
+        names, *rows = sheet.to_python()
         rows = [[int(c) if type(c) is float and c.is_integer() else c for c in r] for r in rows]
     else:
         with opened(path, "rt") as file:

@@ -18,7 +18,12 @@ from served import (
 
 import fourfold
 from fourfold import FourfoldError
+from fourfold.data.encoder import Encoder
 from fourfold.model.batch import predict_file
+from fourfold.model.heads import heads_of
+from fourfold.model.model import Model
+from fourfold.targets.classes import ManyClasses
+from fourfold.targets.decision import Decision
 
 pytestmark = pytest.mark.xdist_group("servers")
 
@@ -62,7 +67,7 @@ def test_cells_and_names_may_be_spelt_in_any_way(model, server, tmp_path):
     ("names", "message"),
     [
         (["age", "b", "c", "d"], "no columns 'income', 'city', 'member', which"),
-        (["Age", "AGE", "city", "member"], "'Age', 'AGE' could each be the model's 'age'"),
+        (["age_", "a_ge", "city", "member"], "'age_', 'a_ge' could each be the model's 'age'"),
     ],
 )
 def test_every_route_refuses_alike(names, message, model, server, tmp_path):
@@ -153,3 +158,21 @@ def test_a_wrong_top_is_explained(model, server):
         assert (answer.status_code, answer.json()["field"]) == (422, "top")
     with pytest.raises(FourfoldError, match="this model has none"):
         model("values").predict(PEOPLE, top=1)
+
+
+def test_a_thousand_classes_are_answered_in_small_pieces(model, tmp_path):
+    encoder, target = model("table").encoder, ManyClasses("shop", list(range(1000)))
+    encoder = Encoder(encoder.features, [target], encoder.form, [])
+    weights = np.random.default_rng(0).normal(size=(encoder.layout.features, 1000))
+    many = Model(encoder, [(lambda inputs: target.activate(inputs["features"] @ weights), 1.0)])
+    (frame := pd.DataFrame(PEOPLE[:2] * 1500)).to_csv(path := tmp_path / "in.csv", index=False)
+    assert max(len(piece.shown) for piece in many.pieces(path, explain=False)) <= 1000
+    assert_same_answers(many.predict(path, top=3), many.predict(frame, top=3))
+
+
+def test_each_of_several_targets_has_its_own_confidence():
+    heads = heads_of([ManyClasses(name, [1, 2, 3]) for name in "ab"], [Decision()] * 2)
+    assert [head.columns[1] for head in heads] == ["confidence_a", "confidence_b"]
+    leaning = heads[0]._replace(decision=Decision(class_weights=[1, 1, 9]))
+    answer = leaning.answer(np.array([[0.5, 0.3, 0.2]]))
+    assert (answer["prediction_a"], answer["confidence_a"]) == (3, 0.2)
