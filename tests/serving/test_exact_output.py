@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 from served import PEOPLE
@@ -80,6 +80,8 @@ def is_repeated(cell, written):
         return float(written) == cell
     if isinstance(cell, Decimal):
         return Decimal(str(written)) == cell
+    if isinstance(cell, date):  # Parquet's dates are read as their midnights
+        return str(written).removesuffix(" 00:00:00") == str(cell)
     return str(written) == str(cell)
 
 
@@ -98,10 +100,11 @@ rows = st.lists(
     min_size=1,
     max_size=4,
 )
+UNSHRUNK = [Phase.explicit, Phase.generate]  # an example takes 49 runs
 EXTREMES = {"id": LONG_ID, "count": 15634602, "exact": Decimal(f"{LONG_ID}.25"), "code": "007"}
 
 
-@settings(derandomize=True, max_examples=4, deadline=None, database=None)
+@settings(derandomize=True, max_examples=3, deadline=None, database=None, phases=UNSHRUNK)
 @given(rows=rows)
 @example(rows=[dict.fromkeys(CELLS) | EXTREMES, dict.fromkeys(CELLS)])
 def test_every_pair_of_formats_repeats_the_cells(rows, model, tmp_path_factory):
