@@ -104,11 +104,12 @@ UNSHRUNK = [Phase.explicit, Phase.generate]  # an example takes 49 runs
 EXTREMES = {"id": LONG_ID, "count": 15634602, "exact": Decimal(f"{LONG_ID}.25"), "code": "007"}
 
 
-@settings(derandomize=True, max_examples=3, deadline=None, database=None, phases=UNSHRUNK)
+@settings(derandomize=True, max_examples=5, deadline=None, database=None, phases=UNSHRUNK)
 @given(rows=rows)
 @example(rows=[dict.fromkeys(CELLS) | EXTREMES, dict.fromkeys(CELLS)])
 def test_every_pair_of_formats_repeats_the_cells(rows, model, tmp_path_factory):
-    folder, rows = tmp_path_factory.mktemp("pairs"), [PEOPLE[0] | row for row in rows]
+    folder = tmp_path_factory.mktemp("pairs")
+    rows = [PEOPLE[0] | {name: row[name] for name in CELLS} for row in rows]
     for form in FORMS:
         write(rows, folder / f"in.{form}")
     for first, second in product(FORMS, FORMS):
