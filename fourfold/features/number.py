@@ -14,7 +14,7 @@ from .feature import Json, Lesson, Settled
 from .quantity import Quantity, cell_error, proven_or
 from .units import is_currency, plain_forms, with_forms, with_unit
 
-_LEADING_ZERO = re.compile(r"0[0-9]{2,}")
+_CODE = re.compile(r"0[0-9]{2,}|-?[0-9]{16,}")  # with leading zeros, or too long for a float
 _FEW_VALUES = 12
 
 
@@ -160,7 +160,7 @@ class Number(Quantity):
 
 def _has_codes(coded: Coded) -> bool:
     sample = sample_of(coded)
-    return any(isinstance(v, bool) or _LEADING_ZERO.fullmatch(as_text(v)) for v in sample)
+    return any(isinstance(v, bool) or _CODE.fullmatch(as_text(v)) for v in sample)
 
 
 def _either(reading: Reading) -> str:

@@ -27,13 +27,14 @@ _AHEAD = 2
 class Summary:
     rows: int = 0
     unseen: Counter[str] = field(default_factory=Counter)
-    """By column, the cells whose category training never saw."""
+    """By column, the new categories and far-out values."""
 
     def unseen_note(self) -> str:
         if not self.unseen:
             return ""
         counts = ", ".join(f"{count:,} in {name!r}" for name, count in self.unseen.most_common(8))
-        return f"{self.unseen.total():,} cell(s) held a category that training never saw: {counts}."
+        held = "a category or a far-out value that training never saw"
+        return f"{self.unseen.total():,} cell(s) held {held}: {counts}."
 
 
 def predict_file(

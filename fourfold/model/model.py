@@ -39,7 +39,7 @@ class NoAnswer(CellError):
 @dataclass(frozen=True)
 class Predictions:
     columns: dict[str, np.ndarray]
-    unseen: dict[str, int]  # by column, the cells whose category training never saw
+    unseen: dict[str, int]  # by column, the new categories and far-out values
 
     def records(self) -> list[dict[str, Any]]:
         rows = zip(*(values.tolist() for values in self.columns.values()), strict=True)
@@ -69,8 +69,8 @@ class Model:
         `data` is a file's or folder's path, a DataFrame, records, texts, image paths or bytes,
         arrays, or just one of any of these. To a model of one text column, a string is a text.
         `explain` adds the column `reasons`. `top` gives that many of the likeliest classes, in
-        place of every class's probability. `attrs["unseen"]` counts, by column, the cells whose
-        category training never saw.
+        place of every class's probability. `attrs["unseen"]` counts, by column, the
+        categories and far-out values that training never saw.
         """
         if path := self._path_in(data):
             return self._predict_path(path, explain, top)

@@ -17,7 +17,7 @@ Files = dict[str, bytes]
 @dataclass(frozen=True)
 class Scored:
     rows: int
-    unseen: dict[str, int]  # by column, the cells with a category that training never met
+    unseen: dict[str, int]  # by column, the new categories and far-out values
     shifts: list[Shift]
 
     @property

@@ -35,7 +35,7 @@ class Monitor:
         )
         self._unseen = Counter(
             "fourfold_unseen_values",
-            "Cells with a category that training never saw.",
+            "Cells with a category or a far-out value that training never saw.",
             ["column"],
             registry=registry,
         )

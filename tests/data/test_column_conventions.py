@@ -216,3 +216,12 @@ def test_deep_images_share_one_scale(bench, tmp_path, kind):
     learnt = bench.learn(tmp_path, "image", target=None)
     assert learnt.pixels[:, 0, 0, 0].tolist() == [0, 47, 93, 255]
     assert learnt.encode([tiff(200), tiff(900)])["pixels"][:, 0, 0, 0].tolist() == [47, 48]
+
+
+def test_long_ids_stay_apart(bench, tmp_path):
+    shops = pd.array([2**62 + n % 6 for n in range(59)] + [None], "Int64")
+    frame = pd.DataFrame({"shop": shops, "noise": AMOUNTS * 2, "y": [0, 1, 1, 0, 1] * 12})
+    frame.to_parquet(path := tmp_path / "shops.parquet")
+    learnt = bench.learn(path)
+    assert learnt.table["shop"][:6].tolist() == [str(2**62 + n) for n in range(6)]
+    assert learnt.encoder.unseen(learnt.encoder.read(frame)) == {}

@@ -154,7 +154,9 @@ def _is_units(candidates: Sequence[Row], below: Sequence[Row]) -> bool:
     units = [cell for cell in _over_numbers(candidates[0], below) if cell not in MISSING_AMOUNT]
     if not units:  # a dash stands under each column that has no unit
         return {fold(cell) for cell in candidates[0]} - {""} == {"-"}
-    return not any(map(_may_be_amount, units)) and (len(set(units)) > 1 or units[0][0] in "[(")
+    return not any(map(_may_be_amount, units)) and (
+        len(set(units)) > 1 or not units[0][0].isalpha()
+    )
 
 
 def distinct_names(cells: Iterable[Any]) -> list[str]:
