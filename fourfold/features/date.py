@@ -76,7 +76,7 @@ class Date(Quantity):
                 return _centred(column, seconds, conventions)
             read = read_date_or_serial if stated else read_date
             settled = cls._settle_cells(column, cells, conventions, read, stated)
-            return settled and _centred(*settled, conventions)
+            return settled and _centred(settled[0], np.asarray(settled[1]), conventions)
         numbers = _has_date_name(column.name) and Number.settle(
             replace(column, type="number"), cells, conventions, stated=False
         )

@@ -80,8 +80,6 @@ def is_repeated(cell, written):
         return float(written) == cell
     if isinstance(cell, Decimal):
         return Decimal(str(written)) == cell
-    if isinstance(cell, date):  # Parquet's dates are read as their midnights
-        return str(written).removesuffix(" 00:00:00") == str(cell)
     return str(written) == str(cell)
 
 

@@ -49,6 +49,8 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
                     if kind == "decimal":
                         texts = frame[name].to_numpy(object, na_value=None)
                         frame[name] = pd.Series([t and Decimal(t) for t in texts], dtype=object)
+                    elif kind == "date" and reader.as_written:  # pandas holds it as a midnight
+                        frame[name] = frame[name].to_numpy().astype("datetime64[D]").astype(object)
                 frame.index = pd.RangeIndex(done + 1, done + len(frame) + 1)
                 done += len(frame)
                 reader.progress = done / max(count, 1)
