@@ -110,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("--sets", nargs="+", choices=jobs, default=list(jobs))
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=3)
     arguments = parser.parse_args()
     print_row("data", "split", "score", "Fourfold", "rival", "`dvc repro`, s")
     for name in arguments.sets:
