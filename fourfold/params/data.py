@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from .section import Auto, Section, for_target
+from .section import Auto, Later, Section, for_target
 
 
 def _as_name(value: Any) -> Any:
@@ -69,7 +69,7 @@ class DataSettings(FileSettings):
     """The decimal mark. Needed only where numbers such as 1,234 leave it open."""
     day_first: Auto[bool] = None
     """Whether 01/02/2024 is in February. Needed only where the dates leave it open."""
-    latest_year: Auto[Annotated[int, Field(ge=1100, le=9999)]] = None
+    latest_year: Later[Auto[Annotated[int, Field(ge=1100, le=9999)]]] = None
     """The last year that two digits can stand for. Needed only where the dates leave it open."""
     image_size: Auto[Annotated[tuple[Side, Side], BeforeValidator(_as_pair)]] = None
     """A side in pixels, or `[height, width]`. Left out, large pictures shrink to about 64."""

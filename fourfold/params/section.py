@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..core.errors import SettingError, suggestion
 
@@ -34,6 +34,10 @@ def _auto_is_none(value: Any) -> Any:
 
 # A setting that Fourfold chooses from the data when it is left out or set to `auto`.
 Auto = Annotated[T | None, BeforeValidator(_auto_is_none)]
+
+# A rollback knows a build by a digest of all its settings, so one that a later version adds must
+# stay out of them until it is set.
+Later = Annotated[T, Field(exclude_if=lambda value: value is None)]
 
 
 def for_target(setting: Any, target: str) -> Any:

@@ -247,10 +247,10 @@ def test_columns_named_by_years_are_a_header(bench):
     assert len(bench.ingest(bench.csv(rows), target="2020")) == 30
 
 
-@pytest.mark.parametrize("separator", ["¦", "||"])
-def test_any_separator_may_be_stated(bench, separator):
-    content = text(delimiter="\1").replace("\1", separator)
-    assert_is_the_table(bench.learn(content, separator=separator).table)
+def test_any_one_character_may_be_the_stated_separator(bench):
+    assert_is_the_table(bench.learn(text(delimiter="¦"), separator="¦").table)
+    with pytest.raises(FourfoldError, match="must be one character"):
+        bench.ingest(text(), separator="||")
 
 
 def test_backslashes_may_escape_quotes(bench):

@@ -89,7 +89,7 @@ def test_a_table(opened, bundles, model, tmp_path):
         page.get_by_role("tab", name="Score a file").click()
         (source := tmp_path / "narrow.csv").write_text("age,city\n1,Oslo\n")
         page.locator("input[type=file]").set_input_files(source)
-        expect(page.get_by_role("alert")).to_contain_text("no column 'income'")
+        expect(page.get_by_role("alert")).to_contain_text("no columns 'income', 'member'")
         pd.DataFrame(PEOPLE).assign(id=range(4)).to_csv(
             source := tmp_path / "people.csv", index=False
         )

@@ -1,30 +1,38 @@
-"""CSV, TSV and their kin: which lines are rows, and which columns are plain numbers."""
+"""CSV, TSV and their kin.
+
+The `csv` module reads the start of a file and any irregular stretch, since it shows each row's
+line and length. pandas, which is several times as fast but fills a short row with blanks, reads
+the blocks that can be proved to hold one whole row on every line.
+"""
 
 import codecs
+import csv
 import io
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ...core.errors import FourfoldError, SettingError
 from .. import limits
+from ..frames import plain_numbers
 from ..sources import Source, check_size, encoding_of
 from .dialect import Dialect, find_dialect
-from .numerals import Numerals
-from .parsing import Block, Misfit, padded, parse, pc, without_spaces
-from .rows import HEAD_ROWS, Reader, find_header, note_empty_rows
+from .rows import HEAD_ROWS, Reader, find_header, note_empty_rows, to_frame
 
 HEAD_CHARACTERS = 1 << 17
 BLOCK_CHARACTERS = 1 << 22
 
-# A table pasted from Markdown ends in a fence, and one from DOS in Ctrl-Z.
-_ENDINGS = ("```", "\x1a")
+_BLANKS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"]
+_PLAIN_NUMBER = re.compile(r" *-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_MAYBE_THOUSANDS = re.compile(r" *-?[0-9]{1,3}(\.[0-9]{3})?")
+
+Numbered = list[tuple[int, list[str]]]
 
 
 class Lines:
@@ -33,6 +41,7 @@ class Lines:
     def __init__(self, source: Source, text: io.TextIOWrapper) -> None:
         self.source = source
         self.count = 0
+        self.empty_rows = 0
         self._text = text
         self._characters = 0
 
@@ -74,11 +83,14 @@ class _Shape:
     dialect: Dialect
     names: list[str]
     header: list[str] | None
+    header_line: str
     fewest_cells: int
-    first_line: int
+    dtypes: dict[Any, Any]
+    """For pandas. It reads the columns that aren't here as numbers, if they are."""
 
 
 def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     encoding = text_encoding(source, reader)
 
     def all_lines() -> Iterator[str]:
@@ -90,24 +102,17 @@ def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
         head = lines.block(HEAD_CHARACTERS).lstrip("\ufeff")
         while lines.count < HEAD_ROWS and (more := lines.block(HEAD_CHARACTERS)):
             head += more
-        dialect = find_dialect(io.StringIO(head).readlines(), reader, all_lines)
+        dialect = find_dialect(_split(head), reader, all_lines)
         reader.found |= {"separator": dialect.separator, "encoding": encoding}
-        shape, body = _find_shape(head, lines, dialect, reader)
-        numerals, empty_rows = Numerals(dialect.separator), 0
-        blocks = _blocks(body, shape.first_line, len(shape.names), lines, dialect)
-        with closing(_one_ahead((each, stored.tell()) for each in blocks)) as parsed:
-            for block, position in parsed:
-                table, numbers, skipped = _data_rows(block, shape, source.name)
-                empty_rows += skipped
-                reader.progress = position / max(source.size, 1)
-                if reader.as_written:
-                    cells = np.array([each.fill_null("").to_numpy() for each in table.columns])
-                    yield pd.DataFrame(cells.T, numbers, shape.names, dtype=object, copy=False)
-                else:
-                    columns = map(numerals.read, shape.names, table.columns)
-                    named = dict(zip(shape.names, columns, strict=True))
-                    yield pd.DataFrame(named, numbers, copy=False)
-        note_empty_rows(empty_rows, reader, source.name)
+        shape, rows = _find_shape(_parse(head, lines, dialect), head, dialect, reader, source.name)
+        yield _checked_frame(rows, shape, source.name)
+        while block := lines.block(BLOCK_CHARACTERS):
+            reader.progress = stored.tell() / max(source.size, 1)
+            frame = _parse_regular(block, lines.count, shape)
+            if frame is None:
+                frame = _checked_frame(_parse(block, lines, dialect), shape, source.name)
+            yield frame
+        note_empty_rows(lines.empty_rows, reader, source.name)
 
 
 @contextmanager
@@ -137,119 +142,153 @@ def text_encoding(source: Source, reader: Reader) -> str:
     )
 
 
-def _one_ahead(items: Iterator[Any]) -> Generator[Any, None, None]:
-    """Another thread makes each item while the one before it is used."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while item := coming.result():
-            coming = pool.submit(next, items, None)
-            yield item
+def _split(block: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and Unicode's separators inside a line."""
+    return io.StringIO(block).readlines()
 
 
-def _blocks(text: str, line: int, width: int, lines: Lines, dialect: Dialect) -> Iterator[Block]:
-    """`text`, which starts at `line`, and then the rest of the file."""
-    while True:
-        block = parse(
-            without_spaces(text, dialect) if dialect.spaced else text, line, width, dialect
-        )
-        for start, count in block.long_rows:
-            # A stray quote swallows rows, and shows as a quoted cell that ends badly.
-            if not dialect.is_well_quoted(block.written(start, count)):
-                raise _open_quote(lines, start)
-        line = block.end
-        unfinished = block.written(line, None) if line <= lines.count else ""
-        yield block
-        more = lines.block(BLOCK_CHARACTERS)
-        if len(unfinished) > (limits.LINE_CHARACTERS if more else 0):
-            raise _open_quote(lines, line)
-        if not (text := unfinished + more):
-            return
+def _parse(block: str, lines: Lines, dialect: Dialect) -> Numbered:
+    """The rows that start in a block, each with its line. The last may run on past its end."""
+    texts = _split(block)
+    count, first = len(texts), lines.count - len(texts) + 1
+
+    def feed() -> Iterator[str]:
+        yield from texts[:count]
+        while line := lines.block(0):
+            texts.append(line)
+            yield line
+
+    rows, start = [], 0
+    parser = csv.reader(feed(), **dialect.options())
+    try:
+        for row in parser:
+            end = parser.line_num
+            if end - start > 1 or (row and row[-1].endswith("\n")):
+                # A stray quote swallows rows, and shows as a quoted cell that ends badly.
+                list(csv.reader(texts[start:end], strict=True, **dialect.options()))
+            if "".join(row).strip() or texts[start] == '""\n':
+                rows.append((first + start, row))
+            elif len(row) > 1 and (rows or first > 1):
+                lines.empty_rows += 1
+            if (start := end) >= count:
+                break
+    except csv.Error:
+        raise FourfoldError(
+            f"{lines.source.name}, line {first + start}: a quote opens a cell and doesn't close "
+            'at its end. Close it, and write a quote inside a cell as "".'
+        ) from None
+    return rows
 
 
-def _open_quote(lines: Lines, line: int) -> FourfoldError:
-    return FourfoldError(
-        f"{lines.source.name}, line {line}: a quote opens a cell and doesn't close at its end. "
-        'Close it, and write a quote inside a cell as "".'
-    )
-
-
-def _bare_cells(text: str, dialect: Dialect) -> list[str]:
-    """Enough to tell a blank row or a repeated header."""
-    return [cell.strip(" \t\ufeff\"'") for cell in text.split(dialect.separator)]
-
-
-def _is_blank(text: str, dialect: Dialect) -> bool:
-    """A lone pair of quotes is how one column's empty cell is written."""
-    cells = text.lstrip("\ufeff").split(dialect.separator)
-    return text != '""' and all(cell.strip() in ("", '""', '" "') for cell in cells)
-
-
-def _find_shape(head: str, lines: Lines, dialect: Dialect, reader: Reader) -> tuple[_Shape, str]:
-    """The shape, and the text that was read below the header."""
-    file, texts, found = lines.source.name, [], []
-    # Asked for one column, the parser hands back each wider row with its width.
-    for block in _blocks(head, 1, 1, lines, dialect):
-        spans = dict(block.long_rows)
-        narrow = [Misfit(n, 1, block.written(n, spans.get(n, 1))) for n in block.lines.tolist()]
-        found += [row for row in sorted(narrow + block.misfits) if not _is_blank(row.text, dialect)]
-        texts[block.first_line - 1 :] = block.text.split("\n")
-        if len(found) > 1 or block.end > lines.count:
-            break
-    found = found[:HEAD_ROWS]
-    widest = max((row.width for row in found), default=1)
-    limits.check(widest, limits.COLUMNS, file, "columns", "Keep fewer of them.")
-    columns = padded(found, widest, dialect).to_pydict().values() if found else []
-    rows = [
-        [cell or "" for cell in cells[: row.width]]
-        for row, *cells in zip(found, *columns, strict=True)
-    ]
-    header = find_header(rows, reader, file)
-    body, names = rows[header.first_row :], header.names
+def _find_shape(
+    rows: Numbered, head: str, dialect: Dialect, reader: Reader, file: str
+) -> tuple[_Shape, Numbered]:
+    header = find_header([row for _, row in rows[:HEAD_ROWS]], reader, file)
+    body = rows[header.first_row :]
+    names = header.names
     fewest = max((i + 1 for i, cell in enumerate(header.row or names) if cell.strip()), default=1)
-    if header.row and len(body) > 1 and {len(row) for row in body} == {len(names) + 1}:
-        if not any(row[-1].strip() for row in body):  # a separator ends each row but the header
+    widths = Counter(len(row) for _, row in body)
+    if header.row and len(body) > 1 and list(widths) == [len(names) + 1]:
+        if not any(row[-1].strip() for _, row in body):  # a separator ends each row but the header
             names = [*names, f"column{len(names) + 1}"]
-        elif len(body) > 9 and all(row[0].isdigit() for row in body):  # R's row numbers
+        elif len(body) > 9 and all(row[0].isdigit() for _, row in body):  # R's row numbers
             names = ["column0", *names]
             fewest = len(names)
-    above = found[: header.first_row]
-    first_line = above[-1].line + above[-1].text.count("\n") + 1 if above else found[0].line
-    repeat = header.row and _bare_cells(dialect.separator.join(header.row), dialect)
-    return _Shape(dialect, names, repeat, fewest, first_line), "\n".join(texts[first_line - 1 :])
+    written = _split(head)[rows[max(header.first_row - 1, 0)][0] - 1] if header.row else "\0"
+    sample = [row for _, row in body[:2000] if len(row) == len(names)]
+    dtypes = {
+        index: dtype
+        for index in range(len(names))
+        if (dtype := _dtype([row[index] for row in sample], dialect, reader))
+    }
+    return _Shape(dialect, names, header.row, written, fewest, dtypes), body
 
 
-def _data_rows(block: Block, shape: _Shape, file: str) -> tuple[pa.Table, np.ndarray, int]:
-    """The rows that hold data, their lines, and how many rows had only empty cells."""
-    dialect, width, table, lines = shape.dialect, len(shape.names), block.table, block.lines
-    empty_rows = 0
+def _dtype(cells: list[str], dialect: Dialect, reader: Reader) -> Any:
+    if reader.as_written:
+        return object
+    filled = {cell for cell in cells if cell.strip() not in _BLANKS}
+    if not filled or not all(map(_PLAIN_NUMBER.fullmatch, filled)):
+        return "category" if len(filled) * 4 <= len(cells) else object
+    has_points = any("." in cell for cell in filled)
+    if dialect.separator != "," and has_points and all(map(_MAYBE_THOUSANDS.fullmatch, filled)):
+        return object
+    return None
 
-    def is_data(text: str) -> bool:
-        nonlocal empty_rows
-        if _is_blank(text, dialect) or (text == '""' and width > 1):
-            empty_rows += dialect.separator in text.strip(" ")
-            return False
-        return text not in _ENDINGS and _bare_cells(text, dialect) != shape.header
 
-    # The first cell clears nearly every row.
-    starts = pa.array(["", None, *_ENDINGS, *(shape.header or [])[:1]], pa.string())
-    doubtful = pc.is_in(pc.ascii_trim(table[0], " \t\ufeff\"'"), starts).to_numpy()
-    if others := [n for n in lines[doubtful].tolist() if not is_data(block.written(n))]:
-        kept = ~np.isin(lines, others)
-        table, lines = table.filter(kept), lines[kept]
-    short = [row for row in block.misfits if is_data(row.text)]
-    for row in short:
-        if not shape.fewest_cells <= row.width < width:  # only columns with no name may be left off
+def _checked_frame(rows: Numbered, shape: _Shape, file: str) -> pd.DataFrame:
+    width = len(shape.names)
+    # A table pasted from Markdown ends in a fence, and one from DOS in Ctrl-Z.
+    not_data = [shape.header, ["```"], ["\x1a"], [""] if width > 1 else None]
+    rows = [(line, row) for line, row in rows if row not in not_data]
+    for line, row in rows:
+        if len(row) == width:
+            continue
+        if not shape.fewest_cells <= len(row) < width:
+            separator = shape.dialect.separator
             fix = (
-                f"Put quotes around any cell that holds {dialect.separator!r}."
-                if row.width > width
+                f"Put quotes around any cell that holds {separator!r}."
+                if len(row) > width
                 else "Complete the row, or remove it."
             )
             raise FourfoldError(
-                f"{file}, line {row.line}: the row has {row.width} cell(s), but the table has "
+                f"{file}, line {line}: the row has {len(row)} cell(s), but the table has "
                 f"{width} columns. {fix}"
             )
-    if short:
-        lines = np.concatenate([lines, [row.line for row in short]])
-        table = pa.concat_tables([table, padded(short, width, dialect)]).take(lines.argsort())
-        lines.sort()
-    return table, lines, empty_rows
+        row += [""] * (width - len(row))  # only columns with no name are left off
+    frame = to_frame([row for _, row in rows], shape.names, [line for line, _ in rows])
+    if len(shape.dtypes) == width:
+        return frame
+    columns = {}
+    for index, cells in enumerate(frame.to_numpy().T):
+        numbers = None if index in shape.dtypes else plain_numbers(cells)
+        columns[shape.names[index]] = (
+            pd.Series(cells, frame.index, object) if numbers is None else numbers
+        )
+    return pd.DataFrame(columns, frame.index)
+
+
+def _parse_regular(block: str, last_line: int, shape: _Shape) -> pd.DataFrame | None:
+    """The block as a frame, or None unless each of its lines is one whole row of data."""
+    dialect, width = shape.dialect, len(shape.names)
+    separator = dialect.separator
+    bare = separator * (width - 1) + "\n"
+    if width == 1 or block.startswith((bare, "\ufeff")) or "\n" + bare in block:
+        return None
+    if shape.header_line in block or not separator.isascii():
+        return None
+    content = block.encode()
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(content),
+            header=None,
+            dtype=shape.dtypes,
+            keep_default_na=False,
+            na_values={index: _BLANKS for index in range(width) if index not in shape.dtypes},
+            low_memory=False,
+            **dialect.options(),
+        )
+    except ValueError:
+        return None
+    symbols = np.frombuffer(content, np.uint8)
+    count = np.count_nonzero(symbols == ord("\n"))
+    if frame.shape != (count, width):
+        return None
+    # pandas refuses a long row, so the right number of separators proves that none is short.
+    spare = np.count_nonzero(symbols == ord(separator)) - count * (width - 1)
+    if dialect.quote and dialect.quote in block:
+        spare -= sum(_marks_within(series, separator) for _, series in frame.items())
+    if spare:
+        return None
+    frame.columns = pd.Index(shape.names)
+    frame.index = pd.RangeIndex(last_line - count + 1, last_line + 1)
+    return frame
+
+
+def _marks_within(series: Any, mark: str) -> int:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        counts = np.array([value.count(mark) for value in series.cat.categories] + [0])
+        return int(counts[series.array.codes].sum()) if counts.any() else 0
+    if series.dtype.kind != "O":
+        return 0
+    return "".join([cell for cell in series.tolist() if isinstance(cell, str)]).count(mark)

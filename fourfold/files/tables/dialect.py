@@ -1,15 +1,16 @@
 """The separator and quoting of a text file."""
 
-import re
+import csv
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
+from ...core.errors import SettingError
 from ..cells import fold
 from .rows import Reader
 
 _SEPARATORS = ",;\t|"
-UNUSED_SEPARATOR = "\x1f"  # no line holds it
+_ONE_COLUMN = "\x1f"  # no line holds it
 _SAMPLE_LINES = 40
 _SAMPLE_CHARACTERS = 20_000
 
@@ -22,22 +23,15 @@ class Dialect:
     spaced: bool = False
     """Whether spaces follow each separator."""
 
-    @property
-    def quoted_text(self) -> str:
-        """A pattern for a quoted cell, up to its closing quote."""
-        quote, escape = self.quote, re.escape(self.escape or "")
-        escaped = rf"|{escape}[\s\S]" if escape else ""
-        return f"{quote}(?:[^{quote}{escape}]+|{quote}{quote}{escaped})*" if quote else ""
-
-    def is_well_quoted(self, row: str) -> bool:
-        """Whether each cell that starts with a quote ends with one."""
-        return bool(self._row.fullmatch(row))
-
-    @cached_property
-    def _row(self) -> re.Pattern[str]:
-        mark = re.escape(self.separator)
-        cell = f"(?:{self.quoted_text}+{self.quote}|(?!{self.quote})[^{mark}]*+)"
-        return re.compile(f"{cell}(?:{mark}{cell})*+")
+    def options(self) -> dict[str, Any]:
+        """As both `csv.reader` and `pandas.read_csv` take them."""
+        return {
+            "delimiter": self.separator,
+            "quotechar": self.quote or '"',
+            "quoting": csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            "escapechar": self.escape,
+            "skipinitialspace": self.spaced,
+        }
 
 
 def find_dialect(
@@ -79,9 +73,11 @@ def _header_line(lines: list[str], wanted: list[str]) -> int | None:
 
 def _separator_choices(header: str | None, sample: str, reader: Reader) -> list[str]:
     if reader.stated.separator:
-        return [reader.stated.separator.replace("\\t", "\t")]
+        if len(stated := reader.stated.separator.replace("\\t", "\t")) > 1:
+            raise SettingError("data.separator", f"is {stated!r}, but must be one character.")
+        return [stated]
     if header is not None:
-        return [mark for mark in _SEPARATORS if mark in header] or [UNUSED_SEPARATOR]
+        return [mark for mark in _SEPARATORS if mark in header] or [_ONE_COLUMN]
     first = fold(sample.partition("\n")[0]).replace('"', "")
     if not set(_SEPARATORS) & set(first) and set(first.split()) & set(map(fold, reader.wanted)):
         return [" "]
@@ -97,12 +93,16 @@ def _has_bare_quotes(lines: Iterable[str], separator: str) -> bool:
     Tab-separated files are often written so. Read with quoting, one of their texts that starts
     with a quote would swallow the rows below it.
     """
-    widths, broken, quoting = set(), False, Dialect(separator)
+    widths, broken = set(), False
     for line in lines:
         if not line.strip():
             continue
         widths.add(line.count(separator))
         if len(widths) > 1:
             return False
-        broken = broken or ('"' in line and not quoting.is_well_quoted(line))
+        if not broken and '"' in line:
+            try:
+                next(csv.reader([line], delimiter=separator, strict=True))
+            except csv.Error:
+                broken = True
     return broken

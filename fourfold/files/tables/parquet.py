@@ -13,7 +13,7 @@ from ..sources import Source
 from .rows import CHUNK_CELLS, Reader, distinct_names
 
 _VECTOR_ROWS = 2048
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # DuckDB would hand a decimal to pandas as a float.
 _AS_TEXT = ("list", "array", "map", "union", "uuid", "blob", "interval", "decimal")
 
@@ -24,7 +24,7 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     reader.unit = "row"
     table = "read_parquet($path, hive_partitioning = false)"
     try:
-        with source.on_disk() as path, duckdb.connect(config=dict(_OFFLINE)) as database:
+        with source.on_disk() as path, duckdb.connect(config=dict(OFFLINE)) as database:
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             file = {"path": glob.escape(str(path.absolute()))}
             described = database.execute(f"FROM {table} LIMIT 0", file).description

@@ -1,5 +1,6 @@
 """A table that Spark, Hive or Delta Lake wrote as a folder of parts."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from urllib.parse import unquote
 
 from ...core.errors import FourfoldError, listing
 from ..sources import Source
+from .parquet import OFFLINE
 
 _LOG = "_delta_log"
 _BOOKKEEPING = {_LOG, "_temporary", "_change_data", "_spark_metadata", "_symlink_format_manifest"}
@@ -70,9 +72,6 @@ def _live_paths(log: list[Source], name: str) -> set[str]:
 
 def _commits(log: list[Source], name: str) -> Iterator[list[dict[str, Any]]]:
     """The last checkpoint, which sums up all before it, and each commit since."""
-    import pyarrow as pa
-    import pyarrow.parquet
-
     named = [(_LOG_FILE.fullmatch(source.name.rpartition("/")[2]), source) for source in log]
     files = [(int(match[1]), match[2] == "json", source) for match, source in named if match]
     start = max((version for version, is_commit, _ in files if not is_commit), default=-1)
@@ -83,4 +82,15 @@ def _commits(log: list[Source], name: str) -> Iterator[list[dict[str, Any]]]:
         if is_commit and version > start:
             yield [json.loads(line) for line in source.read().splitlines() if line.strip()]
         elif not is_commit and version == start:
-            yield pyarrow.parquet.ParquetFile(pa.BufferReader(source.read())).read().to_pylist()
+            yield _checkpoint(source)
+
+
+def _checkpoint(source: Source) -> list[dict[str, Any]]:
+    import duckdb
+
+    try:
+        with source.on_disk() as path, duckdb.connect(config=dict(OFFLINE)) as database:
+            rows = database.read_parquet(glob.escape(str(path.absolute())), hive_partitioning=False)
+            return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
+    except duckdb.Error as error:
+        raise ValueError(error) from None

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.console import progress
 from .. import limits
 from ..cells import Cells, Coded, as_coded, find_name
-from ..frames import cells_of
+from ..frames import EXACT_BELOW, cells_of
 from ..numbers import BLANK, read_number
 from ..places import FileForm, Places
 from ..sources import TRAIN, Source, part_named
@@ -104,7 +104,17 @@ def _joined(parts: list[Cells]) -> Cells:
 
 
 def _as_array(part: Cells) -> Cells:
-    """A stretch of blanks as numbers, in a column that is elsewhere numbers."""
-    if isinstance(part, Coded) and all(read_number(value) is BLANK for value in part.values):
-        return np.full(len(part), np.nan)
-    return part
+    """Numbers for a stretch that was read as text, in a column that is elsewhere plain numbers."""
+    if isinstance(part, np.ndarray):
+        return part
+    numbers = []
+    for value in part.values:
+        try:
+            numbers.append(float(value))
+        except (TypeError, ValueError, OverflowError):
+            if read_number(value) is not BLANK:
+                return part
+            numbers.append(np.nan)
+    return (
+        part if any(abs(each) >= EXACT_BELOW for each in numbers) else part.spread(numbers, float)
+    )
