@@ -5,7 +5,7 @@ import re
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -34,9 +34,11 @@ from ..machinery.git import committed_files, is_unversioned, staged_files, unsta
 from ..machinery.ignoring import keep_out_of_git
 from ..machinery.lock import project_lock
 from ..machinery.origins import Origin, origin_of
-from ..machinery.snapshots import Draft, add_snapshot, drafted
 from ..machinery.versioning import track
 from ..machinery.visible import as_dvc_sees, linked_folders
+
+if TYPE_CHECKING:  # its database drivers are slow to import
+    from ..machinery.snapshots import Draft
 
 
 def add_pipeline(
@@ -57,6 +59,8 @@ def add_pipeline(
 def _add_from(
     root: Path, name: str, settings: dict[str, Any], family: str | None, origin: Origin
 ) -> None:
+    from ..machinery.snapshots import drafted
+
     # A mistake shouldn't cost a download.
     _validated(name, settings, _free_path(root, name, origin), family or "ann")
     say(f"Reading {origin.public}.")
@@ -74,7 +78,7 @@ def _add(
     settings: dict[str, Any],
     family: str | None,
     source: Path,
-    draft: Draft | None = None,
+    draft: "Draft | None" = None,
 ) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
     split = pipeline.split.model_dump(exclude_none=True)
@@ -139,7 +143,9 @@ def _free_path(root: Path, name: str, origin: Origin) -> Path:
     raise FourfoldError(f"{paths[-1]} already holds other data. Choose another name.")
 
 
-def _snapshot(root: Path, name: str, draft: Draft) -> str:
+def _snapshot(root: Path, name: str, draft: "Draft") -> str:
+    from ..machinery.snapshots import add_snapshot
+
     path = _free_path(root, name, draft.origin)
     add_snapshot(root, path, draft, name)
     written = path.relative_to(root).as_posix()
