@@ -1,5 +1,7 @@
 """From a pandas column to cells."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +12,7 @@ from .cells import Cells, Coded, code_cells
 
 EXACT_BELOW = 2**53  # from here on, neighbouring whole numbers are one float
 _FEW_ROWS = 1000
+_PADDED = re.compile(r"\n *0[0-9]{2,} *\n")
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal")
 
 
@@ -22,6 +25,8 @@ def cells_of(series: Any) -> Cells:
         return series.dt.tz_convert(None).to_numpy()
     if isinstance(dtype, np.dtype) and dtype.kind == "M":
         return series.to_numpy()
+    if isinstance(dtype, np.dtype) and dtype.kind == "f":
+        return series.to_numpy(np.float64)
     held = pd.api.types.infer_dtype(series)
     if held in _NUMBERS:
         with suppress(OverflowError):
@@ -41,6 +46,11 @@ def _with_blank(codes: np.ndarray, values: list[Any]) -> Coded:
     if len(codes) and codes.min() < 0:
         return Coded(np.where(codes < 0, np.int32(len(values)), codes), [*values, None])
     return Coded(codes, values)
+
+
+def has_padded(cells: Iterable[str]) -> bool:
+    """Whether one is a code such as 0042."""
+    return bool(_PADDED.search("\n" + "\n".join(cells) + "\n"))
 
 
 def plain_numbers(cells: np.ndarray) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Whatever a CSV writer wrote comes back, across the blocks that two parsers take turns on."""
+"""Whatever a CSV writer wrote comes back, wherever the blocks of the file end."""
 
 import csv
 from unittest.mock import patch

@@ -1,12 +1,6 @@
-"""CSV, TSV and their kin.
-
-The `csv` module reads the start of a file and any irregular stretch, since it shows each row's
-line and length. pandas, which is several times as fast but fills a short row with blanks, reads
-the blocks that can be proved to hold one whole row on every line.
-"""
+"""CSV, TSV and their kin: which lines are rows, and which columns are plain numbers."""
 
 import codecs
-import csv
 import io
 import re
 from collections import Counter
@@ -15,24 +9,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...core.errors import FourfoldError, SettingError
+from ...core.threads import in_order
 from .. import limits
-from ..frames import plain_numbers
+from ..frames import EXACT_BELOW, has_padded, plain_numbers
 from ..sources import Source, check_size, encoding_of
 from .dialect import Dialect, find_dialect
+from .parsing import BLANKS, Row, parse_columns, parse_rows
 from .rows import HEAD_ROWS, Reader, find_header, note_empty_rows, to_frame
 
 HEAD_CHARACTERS = 1 << 17
 BLOCK_CHARACTERS = 1 << 22
+# Each column of a block has a fixed cost, so a wide table's blocks are larger.
+_BLOCK_PER_COLUMN, _MOST_BLOCKS = 300, 8
 
-_BLANKS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"]
 _PLAIN_NUMBER = re.compile(r" *-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r" *-?[0-9]{1,3}(\.[0-9]{3})?")
-
-Numbered = list[tuple[int, list[str]]]
 
 
 class Lines:
@@ -41,7 +35,6 @@ class Lines:
     def __init__(self, source: Source, text: io.TextIOWrapper) -> None:
         self.source = source
         self.count = 0
-        self.empty_rows = 0
         self._text = text
         self._characters = 0
 
@@ -63,7 +56,7 @@ class Lines:
         if block and not block.endswith("\n"):
             block += "\n"
         self.count += block.count("\n", len(start))
-        return block.replace("\0", "")
+        return block.replace("\0", "") if "\0" in block else block
 
 
 def undecodable(source: Source, encoding: str) -> FourfoldError:
@@ -74,6 +67,13 @@ def undecodable(source: Source, encoding: str) -> FourfoldError:
         f"{source.name}, line {line}: these bytes are not {encoding}, as the file's other text "
         "is. Save the file as UTF-8, or name its character set in data.encoding."
     )
+
+
+@dataclass(frozen=True)
+class _Block:
+    text: str
+    lines: range
+    position: int  # of its end, in the file as stored
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,53 @@ class _Shape:
     dtypes: dict[Any, Any]
     """For pandas. It reads the columns that aren't here as numbers, if they are."""
 
+    def try_columns(self, block: _Block) -> tuple[_Block, pd.DataFrame | None]:
+        text, lines, frame = block.text, block.lines, None
+        if self.header_line not in text:
+            frame = parse_columns(text, len(lines), len(self.names), self.dtypes, self.dialect)
+        if frame is not None:
+            frame.columns, frame.index = pd.Index(self.names), pd.RangeIndex.from_range(lines)
+        return block, frame
+
+
+class _Rows:
+    """The rows that hold anything, from blocks of which one may end within a quoted cell."""
+
+    def __init__(self, dialect: Dialect, file: str) -> None:
+        self._dialect, self._file = dialect, file
+        self.unfinished, self._unfinished_line = "", 0
+        self.empty = 0
+
+    def of(self, block: str, last_line: int) -> list[Row]:
+        text = self.unfinished + block
+        lines = _split(text)
+        first = line = last_line - len(lines) + 1
+        rows = []
+        for row in parse_rows(text, first, self._dialect):
+            written = "".join(lines[row.line - first : (line := row.last_line + 1) - first])
+            # A stray quote swallows rows, and shows as a quoted cell that ends badly.
+            if row.last_line > row.line and not self._dialect.is_well_quoted(written):
+                raise self._open_quote(row.line)
+            if "".join(row.cells).strip() or written == '""\n':
+                rows.append(row)
+            elif len(row.cells) > 1 and (rows or first > 1):
+                self.empty += 1
+        self.unfinished, self._unfinished_line = "".join(lines[line - first :]), line
+        self.check_finished(limits.LINE_CHARACTERS)
+        return rows
+
+    def check_finished(self, spare_characters: int = 0) -> None:
+        if len(self.unfinished) > spare_characters:
+            raise self._open_quote(self._unfinished_line)
+
+    def _open_quote(self, line: int) -> FourfoldError:
+        return FourfoldError(
+            f"{self._file}, line {line}: a quote opens a cell and doesn't close at its end. "
+            'Close it, and write a quote inside a cell as "".'
+        )
+
 
 def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     encoding = text_encoding(source, reader)
 
     def all_lines() -> Iterator[str]:
@@ -104,15 +148,27 @@ def read_delimited(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
             head += more
         dialect = find_dialect(_split(head), reader, all_lines)
         reader.found |= {"separator": dialect.separator, "encoding": encoding}
-        shape, rows = _find_shape(_parse(head, lines, dialect), head, dialect, reader, source.name)
-        yield _checked_frame(rows, shape, source.name)
-        while block := lines.block(BLOCK_CHARACTERS):
-            reader.progress = stored.tell() / max(source.size, 1)
-            frame = _parse_regular(block, lines.count, shape)
-            if frame is None:
-                frame = _checked_frame(_parse(block, lines, dialect), shape, source.name)
+        rows = _Rows(dialect, source.name)
+        if not (found := rows.of(head, lines.count)):
+            rows.check_finished()
+        shape, body = _find_shape(found, head, dialect, reader, source.name)
+        yield _checked_frame(body, shape, source.name)
+        size = BLOCK_CHARACTERS * min(len(shape.names) // _BLOCK_PER_COLUMN + 1, _MOST_BLOCKS)
+
+        def blocks() -> Iterator[_Block]:
+            first = lines.count + 1
+            while text := lines.block(size):
+                yield _Block(text, range(first, first := lines.count + 1), stored.tell())
+
+        # Prediction has threads of its own, and its frames of texts are large.
+        parsed = in_order(shape.try_columns, blocks(), threaded=not reader.as_written)
+        for block, frame in parsed:
+            reader.progress = block.position / max(source.size, 1)
+            if frame is None or rows.unfinished:
+                frame = _checked_frame(rows.of(block.text, block.lines[-1]), shape, source.name)
             yield frame
-        note_empty_rows(lines.empty_rows, reader, source.name)
+        rows.check_finished()
+        note_empty_rows(rows.empty, reader, source.name)
 
 
 @contextmanager
@@ -147,67 +203,33 @@ def _split(block: str) -> list[str]:
     return io.StringIO(block).readlines()
 
 
-def _parse(block: str, lines: Lines, dialect: Dialect) -> Numbered:
-    """The rows that start in a block, each with its line. The last may run on past its end."""
-    texts = _split(block)
-    count, first = len(texts), lines.count - len(texts) + 1
-
-    def feed() -> Iterator[str]:
-        yield from texts[:count]
-        while line := lines.block(0):
-            texts.append(line)
-            yield line
-
-    rows, start = [], 0
-    parser = csv.reader(feed(), **dialect.options())
-    try:
-        for row in parser:
-            end = parser.line_num
-            if end - start > 1 or (row and row[-1].endswith("\n")):
-                # A stray quote swallows rows, and shows as a quoted cell that ends badly.
-                list(csv.reader(texts[start:end], strict=True, **dialect.options()))
-            if "".join(row).strip() or texts[start] == '""\n':
-                rows.append((first + start, row))
-            elif len(row) > 1 and (rows or first > 1):
-                lines.empty_rows += 1
-            if (start := end) >= count:
-                break
-    except csv.Error:
-        raise FourfoldError(
-            f"{lines.source.name}, line {first + start}: a quote opens a cell and doesn't close "
-            'at its end. Close it, and write a quote inside a cell as "".'
-        ) from None
-    return rows
-
-
 def _find_shape(
-    rows: Numbered, head: str, dialect: Dialect, reader: Reader, file: str
-) -> tuple[_Shape, Numbered]:
-    header = find_header([row for _, row in rows[:HEAD_ROWS]], reader, file)
+    rows: list[Row], head: str, dialect: Dialect, reader: Reader, file: str
+) -> tuple[_Shape, list[Row]]:
+    header = find_header([row for _, row, _ in rows[:HEAD_ROWS]], reader, file)
     body = rows[header.first_row :]
     names = header.names
     fewest = max((i + 1 for i, cell in enumerate(header.row or names) if cell.strip()), default=1)
-    widths = Counter(len(row) for _, row in body)
+    widths = Counter(len(row) for _, row, _ in body)
     if header.row and len(body) > 1 and list(widths) == [len(names) + 1]:
-        if not any(row[-1].strip() for _, row in body):  # a separator ends each row but the header
+        if not any(
+            row[-1].strip() for _, row, _ in body
+        ):  # a separator ends each row but the header
             names = [*names, f"column{len(names) + 1}"]
-        elif len(body) > 9 and all(row[0].isdigit() for _, row in body):  # R's row numbers
+        elif len(body) > 9 and all(row[0].isdigit() for _, row, _ in body):  # R's row numbers
             names = ["column0", *names]
             fewest = len(names)
     written = _split(head)[rows[max(header.first_row - 1, 0)][0] - 1] if header.row else "\0"
-    sample = [row for _, row in body[:2000] if len(row) == len(names)]
-    dtypes = {
-        index: dtype
-        for index in range(len(names))
-        if (dtype := _dtype([row[index] for row in sample], dialect, reader))
-    }
+    sample = [row for _, row, _ in body[:2000] if len(row) == len(names)]
+    columns = enumerate(list(zip(*sample, strict=True)) or [()] * len(names))
+    dtypes = {i: dtype for i, cells in columns if (dtype := _dtype(cells, dialect, reader))}
     return _Shape(dialect, names, header.row, written, fewest, dtypes), body
 
 
-def _dtype(cells: list[str], dialect: Dialect, reader: Reader) -> Any:
+def _dtype(cells: tuple[str, ...], dialect: Dialect, reader: Reader) -> Any:
     if reader.as_written:
         return object
-    filled = {cell for cell in cells if cell.strip() not in _BLANKS}
+    filled = {cell for cell in set(cells) if cell.strip() not in BLANKS}
     if not filled or not all(map(_PLAIN_NUMBER.fullmatch, filled)):
         return "category" if len(filled) * 4 <= len(cells) else object
     has_points = any("." in cell for cell in filled)
@@ -216,12 +238,12 @@ def _dtype(cells: list[str], dialect: Dialect, reader: Reader) -> Any:
     return None
 
 
-def _checked_frame(rows: Numbered, shape: _Shape, file: str) -> pd.DataFrame:
+def _checked_frame(rows: list[Row], shape: _Shape, file: str) -> pd.DataFrame:
     width = len(shape.names)
     # A table pasted from Markdown ends in a fence, and one from DOS in Ctrl-Z.
     not_data = [shape.header, ["```"], ["\x1a"], [""] if width > 1 else None]
-    rows = [(line, row) for line, row in rows if row not in not_data]
-    for line, row in rows:
+    rows = [row for row in rows if row.cells not in not_data]
+    for line, row, _ in rows:
         if len(row) == width:
             continue
         if not shape.fewest_cells <= len(row) < width:
@@ -236,59 +258,21 @@ def _checked_frame(rows: Numbered, shape: _Shape, file: str) -> pd.DataFrame:
                 f"{width} columns. {fix}"
             )
         row += [""] * (width - len(row))  # only columns with no name are left off
-    frame = to_frame([row for _, row in rows], shape.names, [line for line, _ in rows])
+    frame = to_frame([row for _, row, _ in rows], shape.names, [row.line for row in rows])
     if len(shape.dtypes) == width:
         return frame
     columns = {}
     for index, cells in enumerate(frame.to_numpy().T):
-        numbers = None if index in shape.dtypes else plain_numbers(cells)
+        numbers = None if index in shape.dtypes else _numbers(cells)
         columns[shape.names[index]] = (
             pd.Series(cells, frame.index, object) if numbers is None else numbers
         )
     return pd.DataFrame(columns, frame.index)
 
 
-def _parse_regular(block: str, last_line: int, shape: _Shape) -> pd.DataFrame | None:
-    """The block as a frame, or None unless each of its lines is one whole row of data."""
-    dialect, width = shape.dialect, len(shape.names)
-    separator = dialect.separator
-    bare = separator * (width - 1) + "\n"
-    if width == 1 or block.startswith((bare, "\ufeff")) or "\n" + bare in block:
+def _numbers(cells: Any) -> Any:
+    """None where a float would lose leading zeros or last digits."""
+    numbers = plain_numbers(cells)
+    if numbers is None or (abs(numbers) >= EXACT_BELOW).any() or has_padded(cells):
         return None
-    if shape.header_line in block or not separator.isascii():
-        return None
-    content = block.encode()
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(content),
-            header=None,
-            dtype=shape.dtypes,
-            keep_default_na=False,
-            na_values={index: _BLANKS for index in range(width) if index not in shape.dtypes},
-            low_memory=False,
-            **dialect.options(),
-        )
-    except ValueError:
-        return None
-    symbols = np.frombuffer(content, np.uint8)
-    count = np.count_nonzero(symbols == ord("\n"))
-    if frame.shape != (count, width):
-        return None
-    # pandas refuses a long row, so the right number of separators proves that none is short.
-    spare = np.count_nonzero(symbols == ord(separator)) - count * (width - 1)
-    if dialect.quote and dialect.quote in block:
-        spare -= sum(_marks_within(series, separator) for _, series in frame.items())
-    if spare:
-        return None
-    frame.columns = pd.Index(shape.names)
-    frame.index = pd.RangeIndex(last_line - count + 1, last_line + 1)
-    return frame
-
-
-def _marks_within(series: Any, mark: str) -> int:
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        counts = np.array([value.count(mark) for value in series.cat.categories] + [0])
-        return int(counts[series.array.codes].sum()) if counts.any() else 0
-    if series.dtype.kind != "O":
-        return 0
-    return "".join([cell for cell in series.tolist() if isinstance(cell, str)]).count(mark)
+    return numbers

@@ -1,8 +1,10 @@
 """The separator and quoting of a text file."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ...core.errors import SettingError
@@ -24,7 +26,7 @@ class Dialect:
     """Whether spaces follow each separator."""
 
     def options(self) -> dict[str, Any]:
-        """As both `csv.reader` and `pandas.read_csv` take them."""
+        """For `pandas.read_csv`."""
         return {
             "delimiter": self.separator,
             "quotechar": self.quote or '"',
@@ -32,6 +34,18 @@ class Dialect:
             "escapechar": self.escape,
             "skipinitialspace": self.spaced,
         }
+
+    def is_well_quoted(self, row: str) -> bool:
+        """Whether each cell that starts with a quote ends with one."""
+        return bool(self._row_pattern.fullmatch(row.removesuffix("\n")))
+
+    @cached_property
+    def _row_pattern(self) -> re.Pattern[str]:
+        mark, quote = re.escape(self.separator), self.quote or "\0"
+        escape = re.escape(self.escape or "\0")
+        quoted = f"{quote}(?:[^{quote}{escape}]++|{quote}{quote}|{escape}.)*+{quote}"
+        cell = f"{' *+' * self.spaced}(?:{quoted}|(?!{quote})[^{mark}]*+)"
+        return re.compile(f"{cell}(?:{mark}{cell})*+", re.DOTALL)
 
 
 def find_dialect(
@@ -93,16 +107,12 @@ def _has_bare_quotes(lines: Iterable[str], separator: str) -> bool:
     Tab-separated files are often written so. Read with quoting, one of their texts that starts
     with a quote would swallow the rows below it.
     """
-    widths, broken = set(), False
+    widths, broken, quoting = set(), False, Dialect(separator)
     for line in lines:
         if not line.strip():
             continue
         widths.add(line.count(separator))
         if len(widths) > 1:
             return False
-        if not broken and '"' in line:
-            try:
-                next(csv.reader([line], delimiter=separator, strict=True))
-            except csv.Error:
-                broken = True
+        broken = broken or ('"' in line and not quoting.is_well_quoted(line))
     return broken
