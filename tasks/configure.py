@@ -36,7 +36,7 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     whole = pipeline.model_dump(mode="json")
     model = pipeline.model
     encode = encode_plan(pipeline.encode, model, pipeline.train, pipeline.tune).model_dump()
-    split_columns = {key: whole["split"][key] for key in ("column", "group", "time")}
+    split_columns = pipeline.split.named_columns()
     tune = {key: whole[key] for key in ("model", "train", "tune")}
     if pipeline.tune.is_search:
         tune |= {"encode": encode, "split": whole["split"]}

@@ -1,5 +1,6 @@
 """Fixtures for all areas."""
 
+import logging
 import os
 import shutil
 import signal
@@ -124,6 +125,24 @@ def trained_project(shared_folder):
             built.touch()
     assert built.exists(), "The shared project failed to build. See the first error."
     return root
+
+
+@pytest.fixture(scope="session")
+def empty_project(tmp_path_factory):
+    from fourfold.cli.init import create_project
+
+    create_project(root := tmp_path_factory.mktemp("empty"), "empty")
+    return root
+
+
+@pytest.fixture
+def root(empty_project, tmp_path, monkeypatch):
+    """A project with no pipelines, as the working folder."""
+    monkeypatch.chdir(shutil.copytree(empty_project, tmp_path / "project"))
+    for name in ("handlers", "propagate", "level"):  # which `main` sets
+        logger = logging.getLogger("fourfold")
+        monkeypatch.setattr(logger, name, getattr(logger, name))
+    return tmp_path / "project"
 
 
 @pytest.fixture(scope="module")

@@ -3,31 +3,69 @@
 import mmap
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib import format as npy
 
 _SMALL_BYTES = 64 << 20
+_CACHED_ROWS = 1 << 15
 
 
 def take(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Copy rows out of an array, without leaving a large mapped file's pages resident."""
-    mapping = array.base
-    plain = np.asarray(array)
-    if not isinstance(mapping, mmap.mmap) or array.nbytes < _SMALL_BYTES:
+    mapping: Any = array
+    while isinstance(mapping, np.ndarray):
+        mapping = mapping.base
+    plain, is_column = np.asarray(array), array.ndim == 1
+    # Windows has no `madvise`.
+    if not hasattr(mapping, "madvise") or len(mapping) < _SMALL_BYTES * (1 + is_column):
         return plain.take(rows, axis=0)
+    if is_column:
+        taken = plain.take(rows)
+        mapping.madvise(mmap.MADV_DONTNEED)
+        return taken
     taken = np.empty((len(rows), *array.shape[1:]), array.dtype)
     order = np.argsort(rows)
     rows_per_window = max(1, _SMALL_BYTES // plain[0].nbytes)
     windows = np.flatnonzero(np.diff(rows[order] // rows_per_window)) + 1
     for places in np.split(order, windows):
         taken[places] = plain[rows[places]]
-        if hasattr(mapping, "madvise"):  # Windows has none
-            mapping.madvise(mmap.MADV_DONTNEED)
+        mapping.madvise(mmap.MADV_DONTNEED)
     return taken
+
+
+def blocks(count: int, most: int = _CACHED_ROWS) -> Iterator[slice]:
+    """Slices over which a formula's intermediate arrays stay in the processor's cache."""
+    size = min(most, _CACHED_ROWS)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def narrow(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))), copy=False)
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before it."""
+    starts = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts[1:])
+    return starts
+
+
+def count_distinct(values: np.ndarray) -> int:
+    return int(np.count_nonzero(run_starts(np.sort(values))))
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's place among the distinct ones, in half the memory that `np.unique` takes."""
+    order = np.argsort(values)
+    ordered = np.cumsum(run_starts(values[order]), dtype=np.int32) - 1
+    places = np.empty(len(values), np.int32)
+    places[order] = ordered
+    return places
 
 
 class RowWriter:

@@ -1,6 +1,6 @@
 """Ingested rows: typed, checked and stored so that they can be mapped from disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import RowWriter
+from ..core.arrays import RowWriter, blocks, narrow
 from ..core.disk import read_json, write_json
 from ..core.hashing import mix
 from ..features import feature_of
@@ -16,12 +16,13 @@ from ..features.column import Column
 from ..features.feature import Feature
 from ..files.cells import Cells, Coded, cell_hashes
 from ..files.places import FileForm, Places
+from ..files.texts import SharedFile, Texts
 from ..targets import target_from_json, target_to_json
 from ..targets.target import Target
 from .rows import Rows
 
 _AMOUNTS, _CODES = "amounts.npy", "codes.npy"
-_FACTS = ("row_hashes", "given", "groups", "times")
+_FACTS = ("row_hashes", "given", "groups", "times", "anchors")
 _CHUNK_CELLS = 4_000_000
 
 
@@ -38,6 +39,7 @@ class Dataset:
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
     profile: dict[str, Any] = field(default_factory=dict)
+    anchors: np.ndarray | None = None  # the hashes that place rows in the split, if not their own
 
     def __len__(self) -> int:
         return len(self.row_hashes)
@@ -46,13 +48,19 @@ class Dataset:
     def features(self) -> list[Feature]:
         return [feature_of(column) for column in self.columns]
 
-    @cached_property
-    def truth_hashes(self) -> np.ndarray:
-        marks = (t.marks(truth, t) for t, truth in zip(self.targets, self.truths, strict=True))
-        first, *others = map(cell_hashes, marks)
+    def truth_hashes(self, rows: np.ndarray | slice) -> np.ndarray:
+        pairs = zip(self.targets, self.truths, strict=True)
+        first, *others = (cell_hashes(t.marks(truth[rows], t)) for t, truth in pairs)
         for hashes in others:
             first = mix(first) ^ hashes
         return first
+
+    def with_truths(self, hashes: np.ndarray) -> np.ndarray:
+        """A hash of each row's own and its targets."""
+        mixed = np.empty(len(self), np.uint64)
+        for block in blocks(len(self)):
+            mixed[block] = mix(hashes[block] ^ self.truth_hashes(block))
+        return mixed
 
     def take(self, rows: np.ndarray) -> Rows:
         return self.read().take(np.asarray(rows, np.intp))
@@ -65,12 +73,13 @@ class Dataset:
     def save(self, folder: Path) -> None:
         # One file for all columns of a kind: DVC is slow with thousands of files.
         columns = self.read().columns
-        values = {name: list(c.values) for name, c in columns.items() if isinstance(c, Coded)}
-        code_type = np.min_scalar_type(max(map(len, values.values()), default=0))
+        most = max((len(c.values) for c in columns.values() if isinstance(c, Coded)), default=0)
+        values: dict[str, list[Any] | None] = {}
         with RowWriter(folder / _AMOUNTS) as amounts, RowWriter(folder / _CODES) as codes:
             for place, column in enumerate(self.columns):
                 if isinstance(cells := columns[column.name], Coded):
-                    codes.add(cells.codes.astype(code_type)[None])
+                    codes.add(cells.codes.astype(np.min_scalar_type(most))[None])
+                    values[column.name] = _save_values(cells.values, folder / f"texts{place}")
                 elif not column.shape:
                     amounts.add(cells[None])
                 elif isinstance(cells, np.memmap):  # too large to hold, so already written
@@ -78,7 +87,7 @@ class Dataset:
                 else:
                     np.save(folder / f"column{place}.npy", cells)
         arrays = {name: getattr(self, name) for name in _FACTS}
-        arrays |= {"files": _narrow(self.places.files), "lines": _narrow(self.places.lines)}
+        arrays |= {"files": narrow(self.places.files), "lines": narrow(self.places.lines)}
         arrays |= {f"truth{place}": truth for place, truth in enumerate(self.truths)}
         for name, array in arrays.items():
             if array is not None:
@@ -125,7 +134,9 @@ def _stored_rows(folder: Path, columns: list[Column]) -> Rows:
     def cells(place: int, column: Column) -> Cells:
         if column.shape:
             return np.load(folder / f"column{place}.npy", mmap_mode="r")
-        return Coded(next(codes), values[column.name]) if column.name in values else next(amounts)
+        if column.name not in values:
+            return next(amounts)
+        return Coded(next(codes), values[column.name] or _stored_texts(folder / f"texts{place}"))
 
     return Rows({column.name: cells(place, column) for place, column in enumerate(columns)})
 
@@ -134,5 +145,13 @@ def _mapped(path: Path) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="r"))
 
 
-def _narrow(counts: np.ndarray) -> np.ndarray:
-    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+def _save_values(values: Sequence[Any], path: Path) -> list[Any] | None:
+    """Those for `values.json`, or None if they are so many that they went to `path`."""
+    if not isinstance(values, Texts):
+        return list(values)
+    np.save(path.with_suffix(".npy"), Texts.write(SharedFile(path.open("wb")), values).sizes)
+    return None
+
+
+def _stored_texts(path: Path) -> Texts:
+    return Texts.in_a_row(SharedFile(path.open("rb")), np.load(path.with_suffix(".npy")))

@@ -17,6 +17,7 @@ from ..params.train import TrainSettings
 from ..params.tune import TuneSettings
 from ..targets.target import Target
 from .dataset import Dataset
+from .splitting import given_parts
 
 _NUMBERS = {"number", "date", "vector"}
 
@@ -93,11 +94,12 @@ def _check_new_classes(
 
 
 def check_split(split: SplitSettings, dataset: Dataset) -> None:
-    given = () if dataset.given is None else dataset.given
+    given = () if (parts := given_parts(dataset, split)) is None else parts
     rules = [
         (name, part not in given, f"the data names its own {name} rows")
         for name, part in {"test": TEST, "validation": VALIDATION}.items()
     ]
+    rules.append(("key", bool(dataset.profile.get("key")), "it names no column of a table"))
     _require("split", split, rules)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.arrays import RowWriter, widen
 from ..core.disk import read_json, write_json
+from ..core.threads import in_order, suits_threads
 from ..features import feature_of
 from ..features.category import MOST_ONE_HOT
 from ..features.column import Column
@@ -100,10 +101,11 @@ class Encoder:
             lesson = Lesson(cells, len(rows), plan, goals, step, outputs)
             return feature_of(feature.column, feature.fit(lesson))
 
-        features = [fitted(feature) for feature in dataset.features]
+        features = [*in_order(fitted, dataset.features, threaded=suits_threads(len(rows)))]
+        truths = (truth[rows] for truth in dataset.truths)
         targets = [
-            target.fitted(truth[rows][target.known(truth[rows])], plan.settings)
-            for target, truth in zip(dataset.targets, dataset.truths, strict=True)
+            target.fitted(truth[target.known(truth)], plan.settings)
+            for target, truth in zip(dataset.targets, truths, strict=True)
         ]
         strengths = {
             each: _association(each.ids(take_cells(columns[each.name], rows[::step])), goals)
@@ -186,7 +188,9 @@ class Encoder:
         truths = [
             t.encode(each[rows]) for t, each in zip(self.targets, dataset.truths, strict=True)
         ]
-        chunks = map(self.transform, dataset.chunks(rows, self.chunk_rows))
+        # Texts are encoded by Python itself, which a second thread only hinders.
+        threaded = len(rows) > self.chunk_rows and not any(f.has_parts for f in self.features)
+        chunks = in_order(self.transform, dataset.chunks(rows, self.chunk_rows), threaded=threaded)
         if folder is None:
             parts = list(chunks)
             return Examples({name: _joined(name, parts) for name in parts[0]}, truths)

@@ -2,16 +2,18 @@
 
 import shutil
 from dataclasses import replace
+from operator import call
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ..core.arrays import count_distinct
 from ..core.errors import FourfoldError, SettingError, listing
-from ..core.hashing import mix
+from ..core.threads import in_order, suits_threads
 from ..features import feature_of, settle_column
 from ..features.column import Conventions
-from ..files.cells import CellError, Coded, as_coded, cell_hashes, fold, shown
+from ..files.cells import CellError, Cells, Coded, as_coded, cell_hashes, fold, shown
 from ..files.sources import PARTS
 from ..files.tables import FORMATS, table_sources
 from ..files.tables.whole import Table
@@ -19,11 +21,12 @@ from ..params.data import DataSettings
 from ..targets import clashing_columns
 from ..targets.reading import close_call, read_target
 from ..targets.target import Target
-from .dataset import Dataset, chunk_rows
+from .dataset import Dataset
 from .effects import check_data, check_names
 from .guards import blanks
 from .image_sets import image_columns, write_pixels
-from .loading import Loaded, load
+from .loading import Loaded, conventions_of, load
+from .placing import anchor_rows, numbered, repeat_by_nature
 from .profile import column_entry, make_profile
 from .rows import Rows
 from .selection import Selection
@@ -33,8 +36,8 @@ def ingest(
     root: Path, data: DataSettings, needs: str | None, split_columns: dict[str, Any], folder: Path
 ) -> Dataset:
     """`needs` is a type of column that the network can't do without."""
-    split = {role: name for role, name in split_columns.items() if name is not None}
-    return ingest_loaded(root, load(root, data, split, as_images=needs == "image"), needs, folder)
+    loaded = load(root, data, split_columns, as_images=needs == "image")
+    return ingest_loaded(root, loaded, needs, folder)
 
 
 def ingest_loaded(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
@@ -52,7 +55,7 @@ def ingest_loaded(root: Path, loaded: Loaded, needs: str | None, folder: Path) -
 def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
     table, data, split = loaded.table, loaded.data, loaded.split_columns
     check_names(data)
-    conventions = Conventions.of(table.columns, data, table.form.separator)
+    conventions = conventions_of(loaded)
     read = _targets(loaded, conventions)
     table.leave_out(~np.any([target.known(truth) for target, truth in read], axis=0), "no target")
     if "time" in split:
@@ -76,12 +79,11 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     names = list(dict.fromkeys([*table.names, *chosen.columns]))
     entries = [chosen.entries.get(name) or column_entry(name, roles[name]) for name in names]
     columns = [chosen.columns[name] for name in names if name in chosen.columns]
-    rows = Rows({column.name: chosen.cells[column.name] for column in columns})
+    rows = Rows(cast("dict[str, Cells]", chosen.cells))  # which fetches one column at a time
     features = [feature_of(column) for column in columns]
-    pieces = np.array_split(np.arange(len(rows)), len(rows) // chunk_rows(features) + 1)
-    is_mapped = any(isinstance(cells, np.memmap) for cells in rows.columns.values())
-    parts = map(rows.take, pieces) if is_mapped else [rows]
-    hashes = np.concatenate([part.hashes(features) for part in parts])
+    jobs = (lambda: anchor_rows(loaded, chosen), lambda: rows.hashes(features))
+    both: list[Any] = [*in_order(call, jobs, threaded=suits_threads(len(table)))]
+    anchors, hashes = both
     dataset = Dataset(
         columns,
         lambda: rows,
@@ -91,23 +93,25 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         table.places,
         table.form,
         _given(table, split["column"]) if "column" in split else table.given,
-        _groups(table, split["group"], hashes, conventions) if "group" in split else None,
-        _times(table, split["time"], data, conventions) if "time" in split else None,
+        times=_times(table, split["time"], data, conventions) if "time" in split else None,
     )
     check_data(data, dataset, _readers(root, loaded))
     if twins := clashing_columns(dataset.targets):
         problem = f"would give two answers the name {listing(twins, 1)}. Rename one of the targets."
         raise SettingError("data.target", problem)
-    duplicates = _count_repeats(hashes)
-    if not any(f.has_parts for f in features) and _repeats_by_nature(
-        entries, len(rows), duplicates
-    ):
-        dataset = replace(dataset, row_hashes=_told_apart(hashes ^ dataset.truth_hashes))
-        table.notes.append(
-            "The inputs allow so few combinations that rows repeat by nature, so each row "
-            "is split on its own."
-        )
-    return replace(dataset, profile=make_profile(dataset, entries, table, duplicates))
+    if anchors:
+        dataset = replace(dataset, anchors=anchors.for_split(dataset))
+        table.notes += anchors.notes
+    if "group" in split:
+        own = anchors.places if anchors else hashes
+        dataset = replace(dataset, groups=_groups(table, split["group"], own, conventions))
+    patterns = count_distinct(hashes)
+    sizes = [entry["distinct"] for entry in entries if entry["used"]]
+    if not any(f.has_parts for f in features) and repeat_by_nature(len(table), patterns, sizes):
+        # Or a release would count every new row as one that it was trained on.
+        dataset = replace(dataset, row_hashes=numbered(dataset.with_truths(hashes)))
+    profile = make_profile(dataset, entries, table, len(table) - patterns)
+    return replace(dataset, profile=profile | {"key": anchors.key if anchors else []})
 
 
 def _readers(root: Path, loaded: Loaded) -> set[str]:
@@ -149,8 +153,7 @@ def _inputs(
     free = [name for name in table.columns if name not in roles]
     untyped = [name for name in free if name not in stated]
     images = image_columns(root, loaded, untyped, needed=needs == "image")
-    for name in [name for name in free if name not in images]:
-        chosen.consider(name, stated.get(name))
+    chosen.consider({name: stated.get(name) for name in free if name not in images})
     if needs == "text" and not chosen.has("text"):
         if not (name := chosen.likeliest_text([name for name in untyped if name not in images])):
             raise SettingError(
@@ -158,12 +161,14 @@ def _inputs(
                 f"is needed, since none of {listing(free or images)} looks like text. Name the "
                 "text column, or choose another model, such as ann.",
             )
-        chosen.consider(name, "text")
+        chosen.consider({name: "text"})
     alone = len(images) == 1 and not chosen.columns
     for place, name in enumerate(images):
         column, pixels, lacking = write_pixels(root, loaded, name, folder / f"{place}", alone=alone)
-        chosen.use(column, pixels, 0.0 if alone else float(lacking.mean()), None)
-        table.leave_out(lacking & alone, "unreadable image")
+        chosen.use(column, table.shelf.put(pixels), 0.0 if alone else float(lacking.mean()), None)
+        if alone and lacking.any():
+            table.leave_out(lacking, "unreadable image")
+            chosen.forget_findings()
     if not chosen.columns:
         reasons = [f"{name} ({entry['decision']})" for name, entry in chosen.entries.items()]
         raise FourfoldError(
@@ -171,31 +176,6 @@ def _inputs(
             "left out, list it under data.keep."
         )
     return chosen
-
-
-def _count_repeats(hashes: np.ndarray) -> int:
-    ordered = np.sort(hashes)
-    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
-
-
-def _repeats_by_nature(entries: list[dict[str, Any]], rows: int, duplicates: int) -> bool:
-    """Whether equal rows are different cases, as with three yes-or-no inputs, and not copies.
-
-    Kept together, they would leave the test rows holding only combinations never trained on.
-    """
-    patterns, possible = rows - duplicates, 1
-    for entry in entries:
-        possible = min(possible * (entry["distinct"] if entry["used"] else 1), 100 * rows)
-    return rows >= 5 * patterns and possible <= 4 * patterns
-
-
-def _told_apart(hashes: np.ndarray) -> np.ndarray:
-    """Number the equal rows, which gives the same set of hashes in any order."""
-    full = mix(hashes)
-    order = np.argsort(full, kind="stable")
-    repeat = np.empty(len(full), np.uint64)
-    repeat[order] = np.arange(len(full)) - np.searchsorted(full[order], full[order])
-    return mix(full + repeat)
 
 
 def _given(table: Table, name: str) -> np.ndarray:

@@ -6,20 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import blocks
 from ..core.console import progress
 from ..core.errors import FourfoldError, SettingError, listing, suggestion
+from ..features.column import Conventions
 from ..files import limits
 from ..files.cells import Cells, Coded, find_name
 from ..files.images import is_image
 from ..files.npz import NpzImages
 from ..files.places import FileForm, Places
+from ..files.shelf import Columns, Shelf
 from ..files.sources import IMAGE_SUFFIXES, Source, folder_labels, list_sources
 from ..files.tables import FORMATS, read_text_file, table_sources
+from ..files.tables.joining import Stretches
 from ..files.tables.rows import Reader
 from ..files.tables.whole import Table, read_table
 from ..params.data import DataSettings
 
 LABEL, TEXT = "label", "text"
+_TEXTS_AT_ONCE = 256
 
 
 @dataclass
@@ -34,17 +39,28 @@ class Loaded:
     """One for each of the table's places, unless a column names them."""
     will_be_copied: bool = False
     """Whether the table and the images that it names are yet to be put in one folder."""
+    arrays: NpzImages | None = None
+    """Where the rows come from an `.npz`, whether as pictures or as columns."""
+    key: list[str] | None = None
+    """What `split.key` lists."""
 
 
 def load(
-    root: Path, data: DataSettings, split: dict[str, str], *, as_images: bool | None
+    root: Path, data: DataSettings, split_columns: dict[str, Any], *, as_images: bool | None
 ) -> Loaded:
     """`as_images` says what an `.npz` holds. With None, its arrays' shape does."""
-    path = root / data.path
+    split = {role: name for role, name in split_columns.items() if name and role != "key"}
+    loaded = _named(_load(root, data, list(split.values()), as_images), split)
+    loaded.key = split_columns.get("key")
+    return loaded
+
+
+def _load(root: Path, data: DataSettings, split: list[str], as_images: bool | None) -> Loaded:
+    path, shelf = root / data.path, Shelf(root)
     if not path.exists():
         raise SettingError("data.path", f"is {data.path!r}, but there is no such file or folder.")
     if path.suffix.lower() == ".npz":
-        return _named(_load_npz(path, data, as_images), split)
+        return _load_npz(path, data, as_images, shelf)
     sources, tables = list_sources(path), table_sources(path)
     if not sources:
         raise SettingError("data.path", f"is {data.path!r}, which holds no files.")
@@ -55,23 +71,29 @@ def load(
         raise SettingError("data.path", "is one image. Name a folder with a subfolder per class.")
     if not (tables and data.target) and max(images, len(texts)) > len(tables):
         if len(texts) > images:
-            return _named(_load_text_files(texts, data), split)
+            return _load_text_files(texts, data, shelf)
         if filed:
-            return _named(_load_image_files(sources, data), split)
+            return _load_image_files(sources, data, shelf)
     if not tables:
         raise SettingError(
             "data.path",
             f"is {data.path!r}, which holds neither tables ({listing(FORMATS, 20)}) nor a "
             "subfolder of images or .txt files for each class.",
         )
-    wanted = [*data.targets, *data.images, *(data.text or []), *split.values()]
+    wanted = [*data.targets, *data.images, *(data.text or []), *split]
     form = FileForm(data.column_names, data.sheet, data.separator, data.encoding)
-    needed = {name.casefold() for name in wanted}
-    skipped = [name for name in data.drop if name.casefold() not in needed]
-    table = read_table(tables, Reader(wanted, form), skipped)
+    table = read_table(tables, Reader(wanted, form), root)
     if not len(table):
         raise FourfoldError(f"{tables[0].name} has a header, but no rows.")
-    return _named(Loaded(table, data), split)
+    return Loaded(table, data)
+
+
+def conventions_of(loaded: Loaded) -> Conventions:
+    """A dropped column has no say in how the others are read."""
+    table, data = loaded.table, loaded.data
+    dropped = set(data.drop) - set(loaded.split_columns.values())
+    read = Columns({name: held for name, held in table.columns.held.items() if name not in dropped})
+    return Conventions.of(read, data, table.form.separator)
 
 
 def _only_target(data: DataSettings) -> str:
@@ -81,55 +103,58 @@ def _only_target(data: DataSettings) -> str:
     return next(iter(data.targets), LABEL)
 
 
-def _filed_table(sources: list[Source], data: DataSettings) -> tuple[Table, DataSettings]:
+def _filed_table(
+    sources: list[Source], data: DataSettings, shelf: Shelf
+) -> tuple[Table, DataSettings]:
     labels, parts = folder_labels(sources)
     target = _only_target(data)
     given = np.array(parts, np.int8) if max(parts) >= 0 else None
     places = Places.of_files([source.name for source in sources])
-    table = Table([target], {target: Coded.of(labels)}, places, given)
+    table = Table(places, shelf, given)
+    table.put(target, Coded.of(labels))
     table.leave_out(np.array([label is None for label in labels]), "not in a class's folder")
     return table, data.model_copy(update={"target": target})
 
 
-def _load_image_files(sources: list[Source], data: DataSettings) -> Loaded:
+def _load_image_files(sources: list[Source], data: DataSettings, shelf: Shelf) -> Loaded:
     images = [source for source in sources if is_image(source)]
-    table, data = _filed_table(images, data)
+    table, data = _filed_table(images, data, shelf)
     if others := sorted({source.name for source in sources} - {image.name for image in images}):
         table.notes.append(f"Ignored {len(others):,} other file(s): {listing(others, 3)}.")
     return Loaded(table, data, has_labels=True, pictures=images)
 
 
-def _load_text_files(sources: list[Source], data: DataSettings) -> Loaded:
-    table, data = _filed_table(sources, data)
-    texts = []
+def _load_text_files(sources: list[Source], data: DataSettings, shelf: Shelf) -> Loaded:
+    table, data = _filed_table(sources, data, shelf)
+    texts, files = Stretches(shelf), table.places.files
     with progress("Reading", len(table), "files") as advance:
-        for index in table.places.files.tolist():
-            texts.append(read_text_file(sources[index]))
-            advance()
+        for block in blocks(len(files), _TEXTS_AT_ONCE):
+            texts.add(Coded.of([read_text_file(sources[index]) for index in files[block]]))
+            advance(len(files[block]))
     name = data.text[0] if data.text else TEXT
     table.form = FileForm(file_per_text=True)
-    table.names.append(name)
-    table.columns[name] = Coded.of(texts)
+    table.put(name, texts.joined(table.shelf))
     return Loaded(table, data.model_copy(update={"text": [name]}), has_labels=True)
 
 
-def _load_npz(path: Path, data: DataSettings, as_images: bool | None) -> Loaded:
+def _load_npz(path: Path, data: DataSettings, as_images: bool | None, shelf: Shelf) -> Loaded:
     arrays = NpzImages(path)
     labels, given, places = arrays.labels()
     target = _only_target(data)
     has_labels = labels.dtype.kind != "f" and data.task_of(target) != "regression"
     cells: Cells = labels if labels.dtype.kind in "iuf" else Coded.of(labels.tolist())
-    table = Table([target], {target: cells}, places, given)
+    table = Table(places, shelf, given)
+    table.put(target, cells)
     data = data.model_copy(update={"target": target})
     if as_images or (as_images is None and len(arrays.row_shape) > 1):
-        return Loaded(table, data, has_labels=has_labels, pictures=arrays)
+        return Loaded(table, data, has_labels=has_labels, pictures=arrays, arrays=arrays)
     width = int(np.prod(arrays.row_shape))
     limits.check(width, limits.COLUMNS, path.name, "columns", "Choose the cnn model.")
     limits.check(width * len(labels), limits.TRAINING_CELLS, path.name, "cells", "Take a sample.")
     matrix = np.concatenate([chunk.reshape(len(chunk), -1) for chunk in arrays.chunks()])
-    table.columns |= {f"x{index}": matrix[:, index] for index in range(width)}
-    table.names = list(table.columns)
-    return Loaded(table, data)
+    for index in range(width):
+        table.put(f"x{index}", matrix[:, index])
+    return Loaded(table, data, arrays=arrays)
 
 
 def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:

@@ -3,10 +3,7 @@
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..core.errors import listing
-from ..core.hashing import mix
 from .dataset import Dataset
 
 if TYPE_CHECKING:
@@ -36,9 +33,11 @@ def make_profile(
         facts = {"name": target.name, "phrase": target.phrase(), "rows": len(known)}
         targets.append(facts | target.profile(known))
     labels = "".join(repr(target.classes) for target in dataset.targets)
-    content = np.sort(mix(dataset.row_hashes ^ dataset.truth_hashes))
+    content, whole = dataset.with_truths(dataset.row_hashes), sha256(labels.encode())
+    content.sort()
+    whole.update(content.data)
     return {
-        "data_hash": sha256(labels.encode() + content.tobytes()).hexdigest(),
+        "data_hash": whole.hexdigest(),
         "rows": {
             "read": len(dataset) + sum(table.left_out.values()),
             "used": len(dataset),

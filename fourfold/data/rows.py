@@ -1,13 +1,13 @@
 """The one form that rows have between reading and encoding, and the ways into it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import take
+from ..core.arrays import blocks, take
 from ..core.errors import FourfoldError, listing
 from ..features.feature import Feature
 from ..files.cells import CellError, Cells, Coded, flatten
@@ -36,12 +36,26 @@ class Rows:
         """The same on every run and machine, whatever the order of the columns."""
         total = np.zeros(len(self), np.uint64)
         for feature in features:
-            total += feature.hashes(self[feature.name])
+            for block, hashes in hashes_by_block(feature, self[feature.name]):
+                total[block] += hashes
         return total
 
 
+def hashes_by_block(feature: Feature, cells: Cells) -> Iterator[tuple[slice, np.ndarray]]:
+    if isinstance(cells, Coded):
+        by_value = feature.hashes(Coded(np.arange(len(cells.values)), cells.values))
+        return ((block, by_value.take(cells.codes[block])) for block in blocks(len(cells)))
+
+    def part(block: slice) -> np.ndarray:
+        return cells[block] if cells.ndim == 1 else take(cells, np.arange(block.start, block.stop))
+
+    return ((each, feature.hashes(part(each))) for each in blocks(len(cells), feature.chunk_rows))
+
+
 def take_cells(cells: Cells, rows: np.ndarray) -> Cells:
-    return cells[rows] if isinstance(cells, Coded) else take(cells, rows)
+    if isinstance(cells, Coded):
+        return Coded(take(cells.codes, rows), cells.values)[:]
+    return take(cells, rows)
 
 
 def read_rows(features: list[Feature], data: Any) -> Rows:

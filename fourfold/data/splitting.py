@@ -1,8 +1,8 @@
 """Dividing rows into training, validation and test rows, and into folds.
 
-Rows are ordered by a seeded hash of their content and cut at the wanted shares within each class.
-So the file's order doesn't matter, and appended rows only nudge the cuts. What moves as one is a
-unit: identical rows, or a whole group.
+Rows are ordered by a seeded hash of their anchors (see `placing`), and cut at the wanted shares
+within each class. So the file's order doesn't matter, and appended rows only nudge the cuts. What
+moves as one is a unit: the rows with one anchor, or a whole group.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.arrays import blocks, count_distinct, ranks, run_starts, take
 from ..core.errors import SettingError, listing
 from ..core.hashing import digest, mix
 from ..files.cells import cell_hashes
@@ -53,8 +54,16 @@ class _Units:
         return per_unit if len(self.sizes) == len(self.rows) else np.repeat(per_unit, self.sizes)
 
 
-def split_rows(dataset: Dataset, settings: SplitSettings) -> Split:
+def given_parts(dataset: Dataset, settings: SplitSettings) -> np.ndarray | None:
+    """Of only `train` and `val` files, `val` is what others score on, so it holds the test rows."""
     given = dataset.given
+    if given is None or settings.column or "test" in settings.stated() or (given == TEST).any():
+        return given
+    return np.where(given == VALIDATION, np.int8(TEST), given)
+
+
+def split_rows(dataset: Dataset, settings: SplitSettings) -> Split:
+    given = given_parts(dataset, settings)
     if given is None:
         given = np.full(len(dataset), TRAIN, np.int8)
     test = 0.0 if (given == TEST).any() else settings.test
@@ -112,34 +121,52 @@ def _unit_name(dataset: Dataset) -> str:
 
 
 def _units(dataset: Dataset, rows: np.ndarray, seed: int) -> _Units:
+    strata, keys = _strata(dataset, rows), _sort_keys(dataset, rows, seed)
+    if dataset.groups is None:
+        order = np.argsort(keys)
+    else:  # the low bits are too few for a large group's rows
+        order = np.lexsort((take(dataset.row_hashes, rows), keys))
+    keys.sort()
+    keys >>= _TIE_BITS
+    is_start = run_starts(keys)
+    del keys
+    starts, strata = np.flatnonzero(is_start).astype(np.int32), strata[order]
+    if len(starts) < len(rows):
+        strata = np.minimum.reduceat(strata, starts)
+    return _Units(rows[order], starts, np.diff(starts, append=np.int32(len(rows))), strata)
+
+
+def _sort_keys(dataset: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
+    """The high bits place the unit, and the low ones order its rows."""
     salt = np.uint64(digest(f"split {seed}"))
-    hashes = dataset.row_hashes[rows]
+    keys = take(dataset.row_hashes if dataset.anchors is None else dataset.anchors, rows)
     if dataset.times is not None:  # the same inputs at another time are another event
-        hashes = mix(hashes ^ mix(cell_hashes(dataset.times[rows])))
-    identity = hashes if dataset.groups is None else _linked(dataset.groups[rows], hashes)
-    # The high bits place the unit, and the low ones order its rows.
-    within = mix(hashes ^ dataset.truth_hashes[rows])
-    keys = (mix(identity ^ salt) >> _TIE_BITS << _TIE_BITS) | (within >> (64 - _TIE_BITS))
-    order = np.argsort(keys) if dataset.groups is None else np.lexsort((within, keys))
-    placed = keys[order] >> _TIE_BITS
-    starts = np.flatnonzero(np.concatenate([[True], placed[1:] != placed[:-1]]))
-    sizes = np.diff(starts, append=len(rows))
+        for block in blocks(len(rows)):
+            keys[block] = mix(keys[block] ^ mix(cell_hashes(take(dataset.times, rows[block]))))
+    if dataset.groups is not None:
+        keys = _linked(take(dataset.groups, rows), keys)
+    for block in blocks(len(rows)):
+        within = mix(take(dataset.row_hashes, rows[block]) ^ dataset.truth_hashes(rows[block]))
+        keys[block] = mix(keys[block] ^ salt) >> _TIE_BITS << _TIE_BITS | within >> 64 - _TIE_BITS
+    return keys
+
+
+def _strata(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """A row counts for its rarest class, as does a unit: that class has the fewest to spare."""
     each = (t.strata(truth[rows]) for t, truth in zip(dataset.targets, dataset.truths, strict=True))
-    if kinds := [found for found in each if found is not None]:
-        # A row counts for its rarest class, as does a unit: that class has the fewest to spare.
-        labels = np.array(kinds) + np.cumsum([0, *(k.max() + 1 for k in kinds[:-1])])[:, None]
-        rarity = np.argsort(np.argsort(np.bincount(labels.ravel()), kind="stable"))
-        strata = rarity.astype(np.int16)[labels].min(axis=0)[order]
-        if len(starts) < len(rows):
-            strata = np.minimum.reduceat(strata, starts)
-    else:
-        strata = np.zeros(len(starts), np.int16)
-    return _Units(rows[order], starts, sizes, strata)
+    if not (kinds := [found for found in each if found is not None]):
+        return np.zeros(len(rows), np.int16)
+    sizes = [np.bincount(found) for found in kinds]
+    rarity = np.argsort(np.argsort(np.concatenate(sizes), kind="stable")).astype(np.int16)
+    by_target = np.split(rarity, np.cumsum([*map(len, sizes)]))
+    return np.min([own[found] for own, found in zip(by_target, kinds, strict=False)], axis=0)
 
 
 def _linked(groups: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """Join the groups that share an identical row, unless that makes one of most of them."""
-    sides = [np.unique(keys, return_inverse=True)[1] for keys in (hashes, groups)]
+    if count_distinct(hashes) == len(hashes):
+        return groups
+    sides = [ranks(hashes), ranks(groups)]
     linked = groups
     for _ in range(20):
         before = linked
@@ -165,7 +192,10 @@ def _cut(position: np.ndarray, test: float, validation: float) -> np.ndarray:
 
 
 def _midpoints(sizes: np.ndarray) -> np.ndarray:
-    return (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    middles = sizes / -2
+    middles += np.cumsum(sizes, dtype=sizes.dtype)
+    middles /= sizes.sum()
+    return middles
 
 
 def _cut_by_class(units: _Units, test: float, validation: float) -> np.ndarray:
@@ -178,12 +208,12 @@ def _cut_by_class(units: _Units, test: float, validation: float) -> np.ndarray:
 
 
 def _latest(times: np.ndarray, units: _Units) -> np.ndarray:
-    return np.maximum.reduceat(times[units.rows], units.starts)
+    return np.maximum.reduceat(take(times, units.rows), units.starts)
 
 
 def _time_positions(times: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The share of rows before each distinct time, and each unit's index among those times."""
-    distinct = np.unique(times, return_inverse=True)[1]
+    distinct = ranks(times)
     return _midpoints(np.bincount(distinct, sizes)), distinct
 
 
@@ -212,6 +242,8 @@ def split_notes(dataset: Dataset, split: Split) -> list[str]:
             )
         if untrained := [classes[index] for index in np.flatnonzero(train == 0)]:
             notes.append(f"The class(es) {listing(untrained)} have no training rows to learn from.")
+    if dataset.given is not None and (dataset.given[split.test] == VALIDATION).all():
+        notes.append("The data names validation rows but no test rows, so they are the test rows.")
     if dataset.given is not None or dataset.groups is not None:
         hashes = dataset.row_hashes
         if shared := np.count_nonzero(np.isin(hashes[split.test], hashes[split.train])):

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from ..features import settle_column
-from ..features.column import Conventions
 from ..files.cells import CellError, distinct_values
 from ..files.sources import IMAGE_SUFFIXES
 from .dataset import Dataset
 from .guards import UNNAMED, blanks, is_identifier
-from .loading import Loaded
+from .loading import Loaded, conventions_of
 
 _SAMPLE_ROWS = 5000
 
@@ -16,7 +15,7 @@ _SAMPLE_ROWS = 5000
 def likely_need(loaded: Loaded) -> str | None:
     """Texts, if the table has only short phrases, which would each pass for an identifier."""
     table, data = loaded.table, loaded.data
-    conventions = Conventions.of(table.columns, data, table.form.separator)
+    conventions = conventions_of(loaded)
     taken, has_phrases = {*data.targets, *data.drop, *loaded.split_columns.values()}, False
     for name in [name for name in table.columns if name not in taken]:
         sample = table.columns[name][:: len(table) // _SAMPLE_ROWS + 1]

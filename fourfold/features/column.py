@@ -1,6 +1,7 @@
 """How a column's cells are written. It is settled at training, so prediction never guesses."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +51,7 @@ class Conventions:
 
     @classmethod
     def of(
-        cls, columns: dict[str, Cells], data: "DataSettings", separator: str | None
+        cls, columns: Mapping[str, Cells], data: "DataSettings", separator: str | None
     ) -> "Conventions":
         marks: set[bool] = set()
         orders: set[bool] = set()

@@ -34,7 +34,7 @@ class Number(Quantity):
         if isinstance(cells, np.ndarray):
             numbers = cls(column).read(cells)
             return replace(column, forms=plain_forms(numbers)), numbers
-        if not stated and (_has_codes(cells) or not cls._may_fit(cells, conventions, read_number)):
+        if not stated and (not cls._may_fit(cells, conventions, read_number) or _has_codes(cells)):
             return None
         settled = cls._settle_cells(column, cells, conventions, read_number, stated)
         return settled and (settled[0], cls(settled[0]).read(settled[1]))
@@ -159,8 +159,10 @@ class Number(Quantity):
 
 
 def _has_codes(coded: Coded) -> bool:
+    """Among whole numbers one is enough. Among fractions, a rare one is a slip."""
     sample = sample_of(coded)
-    return any(isinstance(v, bool) or _CODE.fullmatch(as_text(v)) for v in sample)
+    values = sample if any("." in as_text(value) for value in sample) else coded.values
+    return any(isinstance(v, bool) or _CODE.fullmatch(as_text(v)) for v in values)
 
 
 def _either(reading: Reading) -> str:

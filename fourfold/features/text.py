@@ -11,6 +11,7 @@ import numpy as np
 from ..core.wording import cell_text, shortened
 from ..files import limits
 from ..files.cells import CellError, Cells, Coded, as_coded, as_text
+from ..files.texts import Texts
 from .column import Column, Conventions, sample_of
 from .feature import Feature, Json, Lesson, Parts, Reason, Settled
 from .scaling import standardised
@@ -19,6 +20,7 @@ from .word_ids import WordIds
 
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _MOST_FLAGS = 128
+_MOST_COUNTED = 200_000  # texts, which are plenty to find the common words
 _MOST_TRIED_WORDS, _PASSAGES = 160, 32
 _COMMON_WORDS, _MOST_MEASURED = 200, 2_000
 
@@ -51,7 +53,7 @@ class Text(Feature):
 
     def read(self, cells: Cells) -> Coded:
         coded = as_coded(cells)
-        texts = [as_text(value) for value in coded.values]
+        texts = coded.values if isinstance(coded.values, Texts) else [*map(as_text, coded.values)]
         for code, text in enumerate(texts):
             if len(text) > limits.TEXT_CHARACTERS:
                 problem = (
@@ -64,7 +66,7 @@ class Text(Feature):
     def fit(self, lesson: Lesson) -> Json:
         state, plan = {}, lesson.plan
         if plan.sequences or plan.ngrams:
-            state["ids"] = WordIds.fit(lesson.cells(1), lesson)
+            state["ids"] = WordIds.fit(lesson.cells(lesson.rows // _MOST_COUNTED + 1), lesson)
         if not plan.sequences:
             state["flags"] = _telling_words(lesson.cells(lesson.goal_step), lesson.goals)
         return state

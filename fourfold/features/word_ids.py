@@ -67,8 +67,10 @@ class WordIds:
     def fit(cls, texts: Coded, lesson: Lesson) -> Json:
         plan, settings = lesson.plan, lesson.plan.settings
         piece_counts: Counter[str] = Counter()
-        for text in texts.tolist():
-            piece_counts.update(pieces(text))
+        for text, repeats in zip(texts.values, texts.counts().tolist(), strict=True):
+            found = pieces(text)
+            for _ in range(repeats):
+                piece_counts.update(found)
         counts: Counter[str] = Counter()
         for piece, count in piece_counts.items():
             for token in piece_tokens(piece):
@@ -85,7 +87,8 @@ class WordIds:
             "characters": counts.total() <= _SHORT_TEXT_WORDS * len(texts),
         }
         if plan.ngrams:
-            expected = counts.total() * (4 if state["characters"] else 2)
+            words_in_all = counts.total() * lesson.rows // len(texts)
+            expected = words_in_all * (4 if state["characters"] else 2)
             most = min(21, 24 - (lesson.outputs - 1).bit_length())
             state["ngram_bits"] = min(max(expected.bit_length(), 12), most)
         sample = map(cls(state)._encode_one, texts[:: len(texts) // 1000 + 1].tolist())

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import FourfoldError
 from ..core.hashing import digest
 from . import limits
+from .texts import Texts
 
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "<na>", "nat", "\\n", "?"}).union(
@@ -72,12 +73,15 @@ class Coded:
 
     def __getitem__(self, rows: Any) -> "Coded":
         """Some rows, without the values that none of them holds."""
-        codes = self.codes[rows]
-        used = np.bincount(codes, minlength=len(self.values)) > 0
-        if used.all():
-            return Coded(codes, self.values)
-        renumbered = np.cumsum(used, dtype=np.int32) - 1
-        return Coded(renumbered[codes], [self.values[i] for i in np.flatnonzero(used).tolist()])
+        codes, values = self.codes[rows], self.values
+        if len(codes) * 16 < len(values):
+            places, codes = np.unique(codes, return_inverse=True)
+        elif (used := np.bincount(codes, minlength=len(values)) > 0).all():
+            return Coded(codes, values)
+        else:
+            places, codes = np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[codes]
+        kept = values[places] if isinstance(values, Texts) else [values[i] for i in places.tolist()]
+        return Coded(codes.astype(np.int32, copy=False), kept)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.values))
@@ -100,7 +104,8 @@ Cells = np.ndarray | Coded
 def as_coded(cells: Cells) -> Coded:
     if isinstance(cells, Coded):
         return cells
-    values, codes = np.unique(cells, return_inverse=True)
+    values = np.unique(cells)
+    codes = values.searchsorted(cells)
     if values.dtype.kind == "M":
         values = values.astype("datetime64[us]")
     return Coded(codes.astype(np.int32), values.tolist())
@@ -136,8 +141,9 @@ def distinct_values(cells: Cells) -> int:
 
 def cell_hashes(cells: Cells) -> np.ndarray:
     if not isinstance(cells, np.ndarray):
-        texts = (fold_letters(value or "").encode(errors="replace") for value in cells.values)
-        return cells.spread([digest(text.translate(None, b" \t\r\n")) for text in texts], np.uint64)
+        texts = (fold_letters(as_text(value)).encode(errors="replace") for value in cells.values)
+        hashes = (digest(text.translate(None, b" \t\r\n")) for text in texts)
+        return cells.spread(np.fromiter(hashes, np.uint64, len(cells.values)), np.uint64)
     numbers = cells + 0.0  # a copy, with -0 as 0
     numbers[np.isnan(numbers)] = np.nan
     # Parsers round a long decimal's last bits differently.

@@ -61,7 +61,7 @@ def plain_dates(values: Sequence[Any]) -> np.ndarray | None:
     """Seconds for all values at once, if each is blank or an ISO date with no zone."""
     try:
         if all(map(_PLAIN_ISO.fullmatch, values)):
-            return to_seconds(np.array(values, "datetime64[us]"))
+            return to_seconds(np.array(list(values), "datetime64[us]"))
     except (TypeError, ValueError):
         pass
     return None

@@ -1,12 +1,12 @@
 """The `split` section."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from ..core.errors import SettingError
-from .data import Name
-from .section import Section
+from .data import Name, Names
+from .section import Later, Section
 
 
 class SplitSettings(Section):
@@ -25,6 +25,13 @@ class SplitSettings(Section):
     """A column whose groups stay whole, such as a patient's number."""
     time: Name | None = None
     """A column of dates or numbers. The latest rows are the test rows."""
+    key: Later[Names | None] = None
+    """The columns whose cells decide a row's part. Left out, they are the first few that tell most
+    rows apart."""
+
+    def named_columns(self) -> dict[str, Any]:
+        """The settings that `ingest` needs."""
+        return self.model_dump(include={"column", "group", "time", "key"})
 
     @model_validator(mode="after")
     def _leaves_training_rows(self) -> Self:

@@ -29,6 +29,7 @@ from fourfold.params.document import Document
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.problems import problems_of
 from fourfold.params.project import NAME_PATTERN, Params
+from fourfold.params.split import SplitSettings
 
 from ..machinery.git import committed_files, is_unversioned, staged_files, unstage
 from ..machinery.ignoring import keep_out_of_git
@@ -39,6 +40,8 @@ from ..machinery.visible import as_dvc_sees, linked_folders
 
 if TYPE_CHECKING:  # its database drivers are slow to import
     from ..machinery.snapshots import Draft
+
+_LONGEST_KEY = 64
 
 
 def add_pipeline(
@@ -81,9 +84,7 @@ def _add(
     draft: "Draft | None" = None,
 ) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
-    split = pipeline.split.model_dump(exclude_none=True)
-    roles = {key: split[key] for key in ("column", "group", "time") if key in split}
-    needs = pipeline.model.needs
+    needs, roles = pipeline.model.needs, pipeline.split.named_columns()
     loaded = load(root, pipeline.data, roles, as_images=needs == "image" if family else None)
     loaded.will_be_copied = is_lone_file(source) and not draft
     local_state(root).mkdir(parents=True, exist_ok=True)
@@ -106,7 +107,8 @@ def _add(
         data = _data_section(settings["data"] | {"path": path}, loaded, dataset)
         task = ", ".join(target.title for target in dataset.targets)
         remarks = {"target" if "target" in data else "path": task}
-        _write(root, pipeline_lines(name, family, data, split | loaded.split_columns, remarks))
+        split = _split_section(pipeline.split, loaded, dataset)
+        _write(root, pipeline_lines(name, family, data, split, remarks))
     say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
 
 
@@ -209,6 +211,13 @@ def _data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> d
     }:
         data["positive"] = _by_target(positives, dataset)
     return data
+
+
+def _split_section(stated: SplitSettings, loaded: Loaded, dataset: Dataset) -> dict[str, Any]:
+    """With the key pinned, neither new rows nor new columns change which columns place a row."""
+    split, key = stated.model_dump(exclude_none=True) | loaded.split_columns, dataset.profile["key"]
+    is_worth_pinning = 0 < len(key) <= _LONGEST_KEY and not (stated.time or stated.group)
+    return split | {"key": key} if is_worth_pinning else split
 
 
 def _by_target(values: dict[str, Any], dataset: Dataset) -> Any:

@@ -56,6 +56,6 @@ def _try_ingesting(paths: PipelinePaths, snapshot: Path, draft: Path) -> None:
     read = paths.root / pipeline.data.path
     path = draft / read.relative_to(snapshot) if read.is_relative_to(snapshot) else draft
     data = pipeline.data.model_copy(update={"path": str(path)})
-    roles = pipeline.split.model_dump(include={"column", "group", "time"})
+    roles = pipeline.split.named_columns()
     with tempfile.TemporaryDirectory(dir=draft.parents[1]) as folder:
         ingest(paths.root, data, pipeline.model.needs, roles, Path(folder))

@@ -1,9 +1,7 @@
-import logging
 import shutil
 
 import numpy as np
 import pytest
-from fourfold.cli.init import create_project
 from fourfold.cli.main import main
 from fourfold.tasks.machinery.git import commit, git
 from PIL import Image
@@ -16,21 +14,6 @@ from fourfold.params.loading import load_params
 RANDOM = np.random.default_rng(0)
 TABLE = {"id": range(40), "size": RANDOM.random(40), "Left": ["yes", "no"] * 20}
 SENTENCES = [f"this is the message with the number {i} in it" for i in range(40)]
-
-
-@pytest.fixture(scope="module")
-def empty_project(tmp_path_factory):
-    create_project(root := tmp_path_factory.mktemp("empty"), "empty")
-    return root
-
-
-@pytest.fixture
-def root(empty_project, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(empty_project, tmp_path / "project"))
-    for name in ("handlers", "propagate", "level"):  # which `main` sets
-        logger = logging.getLogger("fourfold")
-        monkeypatch.setattr(logger, name, getattr(logger, name))
-    return tmp_path / "project"
 
 
 def add(name, path, *words):
@@ -49,6 +32,7 @@ def test_a_file_from_elsewhere_goes_under_dvc_and_not_git(bench, root, capsys):
     pipeline = load_params(root).pipelines["churn"]
     assert (pipeline.model.kind, pipeline.model.recipe) == ("ann", "tuned")
     assert (pipeline.data.target, pipeline.data.positive) == ("Left", "yes")
+    assert pipeline.split.key == ["size"]
     assert (root / pipeline.data.path).read_bytes() == source.read_bytes()
     assert [f for f in files_for_git(root) if "customers" in f] == [f"{pipeline.data.path}.dvc"]
     by_hand = bench.ingest(source, target="Left")

@@ -52,7 +52,7 @@ def test_order_changes_nothing_and_copies_stay_together(bench, sizes, random):
     found = []
     for columns in (table(sizes), dict(reversed(table(sizes).items()))):
         random.shuffle(rows)
-        dataset = bench.ingest(taken(columns, rows))
+        dataset = bench.ingest(taken(columns, rows), split={"key": ["x"]})
         found.append(contents(dataset, split_rows(dataset, USUAL)))
     assert found[0] == found[1]
     assert sum(len(set(part)) for part in found[0]) == sum(sizes)

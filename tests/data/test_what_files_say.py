@@ -82,11 +82,18 @@ def test_a_struct_is_flattened_as_json_is(tmp_path):
     assert column(path, "home.at.id") == [str(IDS[0]), "", ""]
 
 
-def test_a_long_id_far_down_a_column_of_numbers_keeps_its_digits(bench):
-    code = "1234567890123456781"
-    path = bench.write("x,y\n" + "42,0\n" * 900_000 + f"{code},1\n")
+@pytest.mark.parametrize("code", ["0042", "1234567890123456781"])
+@pytest.mark.parametrize("rows", [3000, 30_000])
+@pytest.mark.parametrize("beside", ["a", "0099", '"b, 007"'])
+def test_a_code_far_down_a_column_of_numbers_keeps_its_spelling(bench, code, rows, beside):
+    path = bench.write("z,x,y\n" + f"{beside},42,0\n" * rows + f"a,,0\na,{code},1\n")
     cells = read_table(table_sources(path), Reader(["y"])).columns["x"]
-    assert set(map(as_text, cells.values)) == {"42", code}
+    assert set(map(as_text, cells.values)) == {"42", "", code}
+
+
+def test_one_padded_code_among_many_whole_numbers_stays_apart(bench):
+    cells = [*map(str, list(range(1500)) * 20), "0042"]
+    assert bench.with_cells(cells).table["x"].iloc[[42, -1]].tolist() == ["42", "0042"]
 
 
 def test_na_is_kept_where_no_number_stands_beside_it(bench):

@@ -1,7 +1,6 @@
 """Real servers on loopback, and a project to read into."""
 
 import base64
-import logging
 import os
 import shutil
 import socket
@@ -14,26 +13,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from fourfold.cli.init import create_project
 from projects import wait_for
 
 SECRET = "hunter2-hunter2"
 
 
-@pytest.fixture(scope="module")
-def empty_project(tmp_path_factory):
-    create_project(root := tmp_path_factory.mktemp("empty"), "empty")
-    return root
-
-
-@pytest.fixture
-def root(empty_project, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(empty_project, tmp_path / "project"))
-    for name in ("handlers", "propagate", "level"):  # which `main` sets
-        logger = logging.getLogger("fourfold")
-        monkeypatch.setattr(logger, name, getattr(logger, name))
+@pytest.fixture(autouse=True)
+def loopback_without_a_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    return tmp_path / "project"
 
 
 def program(name, advice, *folders):
