@@ -11,6 +11,7 @@ NAMES = (
     "search",
     "defaults",
     "mixed",
+    "embedding",
     "ingestion",
     "evaluation",
     "serving",

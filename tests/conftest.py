@@ -59,6 +59,7 @@ def pytest_configure():
     # DVC finds `fourfold` on the PATH, and the tests must never reach a server of the user's.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_PROFILES_PATH=os.devnull)
+    os.environ["HF_HUB_OFFLINE"] = "1"  # except in tests that ask for the `hub`
     for name in ("PREFECT_API_URL", "PREFECT_API_KEY", "FOURFOLD_DASK_SCHEDULER"):
         os.environ.pop(name, None)
 
