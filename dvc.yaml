@@ -60,6 +60,7 @@ stages:
         - data/processed/${key}/config/baselines.json
         - data/processed/${key}/ingested
         - data/processed/${key}/split
+        - data/processed/${key}/encoded
       outs:
         - data/processed/${key}/baselines
   tune:
@@ -86,6 +87,18 @@ stages:
         - artifacts/${key}/network
         - artifacts/${key}/history.csv
         - artifacts/${key}/machine.json
+  blend:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage blend ${key}
+      deps:
+        - data/processed/${key}/config/blend.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/encoded
+        - data/processed/${key}/baselines
+        - artifacts/${key}/network
+      outs:
+        - artifacts/${key}/blend
   evaluate:
     foreach: ${pipelines}
     do:
@@ -97,6 +110,7 @@ stages:
         - data/processed/${key}/encoded
         - data/processed/${key}/baselines
         - artifacts/${key}/network
+        - artifacts/${key}/blend
         - artifacts/${key}/history.csv
         - artifacts/${key}/trials.csv
         - artifacts/${key}/search
@@ -116,10 +130,11 @@ stages:
       deps:
         - data/processed/${key}/config/export.json
         - data/processed/${key}/ingested
-        - data/processed/${key}/split
         - data/processed/${key}/encoded
         - artifacts/${key}/network
+        - artifacts/${key}/blend
         - artifacts/${key}/decision.json
+        - artifacts/${key}/evaluation.json
         - artifacts/${key}/metrics.json
       outs:
         - artifacts/${key}/bundle

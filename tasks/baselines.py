@@ -1,31 +1,54 @@
-"""Fit the simpler models that the network is compared with. No network setting refits them."""
+"""Fit the simpler models, which the network is compared and blended with."""
 
-import warnings
-
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
+import shutil
+from functools import partial
 
 from fourfold.core.console import progress, say
 from fourfold.core.paths import PipelinePaths
+from fourfold.data.course import Course, Outline, encoder_of, predicted_rows
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.baselines.fitting import baselines_of
-from fourfold.evaluation.baselines.stored import save_baselines
+from fourfold.evaluation.baselines.fitting import plain_baselines
+from fourfold.evaluation.baselines.stored import Baseline, save_baselines
+from fourfold.members.learning import LEARNERS, learn
+from fourfold.members.stored import Learnt
+from fourfold.model.member import OnnxMember
+from fourfold.model.model import outputs_of_one
+
+from .machinery.cluster import dask_map
 
 
 def baselines(paths: PipelinePaths) -> None:
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    titles = {}
-    # One thread adds numbers up in one order, so the results don't depend on the core count.
+    outline, course = Outline.open(paths.encoded), Course.open(paths.encoded)
+    encoder = encoder_of(paths.encoded, outline.judged)
+    held_out = predicted_rows(paths.encoded, outline.trials)
+    jobs = [
+        (name, place)
+        for place in range(len(dataset.targets))
+        for name, learner in LEARNERS.items()
+        if learner.suits(encoder.layout) and (learner.is_baseline or outline.is_blended)
+    ]
+    shutil.rmtree(paths.baselines, ignore_errors=True)
+    found = [
+        list(plain_baselines(dataset, split, place, held_out, has_linear=("linear", 0) in jobs))
+        for place in range(len(dataset.targets))
+    ]
     with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        warnings.catch_warnings(action="ignore", category=FutureWarning),  # no user can act on one
-        progress("baselines", len(dataset.targets), "target") as advance,
+        dask_map(paths.root, is_worth_it=len(course.trials) > 1) as elsewhere,
+        progress("baselines", len(jobs), "model") as advance,
     ):
-        for place in range(len(dataset.targets)):
-            fitted = list(baselines_of(dataset, split, place))
-            save_baselines(paths.baselines / str(place), fitted)
-            titles |= dict.fromkeys(each.title for each in fitted)
+        calls = [partial(learn, name, course, place) for name, place in jobs]
+        results = elsewhere(calls) if elsewhere else (call() for call in calls)
+        for (name, place), (parts, rows, method) in zip(jobs, results, strict=True):
+            learnt = Learnt.save(paths.baselines / str(place) / name, *parts)
+            member, target = OnnxMember(learnt.judged), encoder.targets[place]
+            test = outputs_of_one(encoder, member, target, dataset, split.test)
+            found[place].append(
+                Baseline(name, LEARNERS[name].title, method, rows, held_out, learnt.held_out, test)
+            )
             advance()
+    for place, each in enumerate(found):
+        save_baselines(paths.baselines / str(place), each)
+    titles = dict.fromkeys(each.title for own in found for each in own)
     say(f"Fitted the baselines: {', '.join(titles)}.")

@@ -11,6 +11,7 @@ from fourfold.files.sources import is_lone_file
 from fourfold.params.candidates import encode_plan
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
+from fourfold.params.train import CoursePlan
 
 from .machinery.fingerprint import fingerprints, refresh_pin
 from .machinery.git import is_unversioned
@@ -40,10 +41,16 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     tune = {key: whole[key] for key in ("model", "train", "tune")}
     if pipeline.tune.is_search:
         tune |= {"encode": encode, "split": whole["split"]}
+    course = CoursePlan(
+        is_tuned=model.is_tuned,
+        is_blended=model.is_blended,
+        folds=pipeline.train.folds,
+        refit=pipeline.train.refit,
+    )
     return {
         "ingest": {"data": whole["data"], "needs": model.needs, "split_columns": split_columns},
         "split": {"split": whole["split"]},
-        "encode": {"encode": encode},
+        "encode": {"encode": encode, "split": whole["split"], "course": course.model_dump()},
         "tune": tune,
         "evaluate": {"evaluate": whole["evaluate"]},
         "export": {"export": whole["export"], "pipeline": whole},

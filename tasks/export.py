@@ -10,10 +10,14 @@ import numpy as np
 from fourfold.core.console import say
 from fourfold.core.disk import of_each_target, read_json, write_text
 from fourfold.core.paths import PipelinePaths
+from fourfold.data.course import Outline
 from fourfold.data.dataset import Dataset
 from fourfold.data.encoder import Encoder
-from fourfold.data.splitting import Split
+from fourfold.data.examples import Examples
 from fourfold.evaluation.card import model_card
+from fourfold.evaluation.making import Making
+from fourfold.evaluation.results import cautions_of
+from fourfold.members.stored import Learnt
 from fourfold.model import manifest
 from fourfold.model.heads import heads_of
 from fourfold.model.member import OnnxMember
@@ -25,6 +29,7 @@ from fourfold.training.conversion import convert
 from .machinery.step import read_section
 
 _TITLES = {"onnx": "ONNX", "saved_model": "SavedModel", "litert": "LiteRT"}
+_LIBRARIES = ("fourfold", "lightgbm", "onnxruntime", "scikit-learn")
 
 
 def export(paths: PipelinePaths) -> None:
@@ -42,26 +47,26 @@ def export(paths: PipelinePaths) -> None:
 
 
 def _fill(bundle: Path, paths: PipelinePaths, settings: ExportSettings) -> str:
+    shipped = paths.encoded / Outline.open(paths.encoded).shipped
     copies = {
         manifest.KERAS: paths.network / "model.keras",
-        manifest.ONNX: paths.network / "model.onnx",
-        manifest.ENCODER: paths.encoded / "encoder.json",
+        manifest.ONNX: Learnt(paths.blend).shipped,
+        manifest.ENCODER: shipped / "encoder.json",
         manifest.DECISION: paths.decision,
         manifest.METRICS: paths.metrics,
     }
     for name, source in copies.items():
         shutil.copyfile(source, bundle / name)
     encoder = Encoder.load(bundle / manifest.ENCODER)
-    dataset, rows = Dataset.open(paths.ingested), Split.open(paths.split).train
 
     expected = np.load(paths.network / "probe.npy")
-    inputs = encoder.examples(dataset, rows[: len(expected)]).inputs
-    outputs = {"onnx": OnnxMember(bundle / manifest.ONNX)(inputs)}
+    inputs = Examples.open(shipped / "train").take(np.arange(len(expected))).inputs
+    outputs = {"onnx": OnnxMember(Learnt(paths.network).shipped)(inputs)}
     if more := [form for form in _TITLES if form in settings.formats and form not in outputs]:
         outputs |= convert(bundle, more, inputs)
     gaps = [check_outputs(_TITLES[form], given, expected) for form, given in outputs.items()]
 
-    provenance = _provenance(paths, dataset)
+    provenance = _provenance(paths, Dataset.open(paths.ingested))
     decisions = [Decision.from_json(each) for each in of_each_target(read_json(paths.decision))]
     card = model_card(
         paths.name,
@@ -69,19 +74,25 @@ def _fill(bundle: Path, paths: PipelinePaths, settings: ExportSettings) -> str:
         encoder.features,
         read_json(paths.metrics),
         provenance,
+        Making.of(paths, encoder.targets),
+        cautions_of(of_each_target(read_json(paths.evaluation))),
     )
     write_text(bundle / manifest.CARD, card)
     manifest.Manifest.write(bundle, paths.name, provenance)
     forms = ", ".join(_TITLES[form] for form in outputs)
-    return f"Checked {forms} against Keras on {len(expected)} rows: {max(gaps):.0e} apart at most."
+    return (
+        f"Checked the network in {forms} against Keras on {len(expected)} rows: "
+        f"{max(gaps):.0e} apart at most."
+    )
 
 
 def _provenance(paths: PipelinePaths, dataset: Dataset) -> dict[str, Any]:
     network = read_json(paths.network / "network.json")
-    versions = network.pop("versions") | {n: version(n) for n in ("fourfold", "onnxruntime")}
+    versions = network.pop("versions") | {name: version(name) for name in _LIBRARIES}
     return {
         "data_hash": dataset.profile["data_hash"],
         "params": read_json(paths.config("export"))["pipeline"],
         "network": network,
+        "blend": read_json(paths.blend / "weights.json"),
         "versions": dict(sorted(versions.items())),
     }

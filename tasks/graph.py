@@ -14,18 +14,23 @@ class Step:
     writes: tuple[str, ...]
 
 
+_ROWS = ("ingested", "split", "encoded")
 STEPS = {
     "ingest": Step((), ("ingested",)),
     "split": Step(("ingested",), ("split",)),
     "encode": Step(("ingested", "split"), ("encoded",)),
-    "baselines": Step(("ingested", "split"), ("baselines",)),
+    "baselines": Step(_ROWS, ("baselines",)),
     "tune": Step(("ingested", "split"), ("tuned", "trials", "search")),
     "train": Step(("tuned", "encoded"), ("network", "history", "machine")),
+    "blend": Step(("ingested", "encoded", "baselines", "network"), ("blend",)),
     "evaluate": Step(
-        ("ingested", "split", "encoded", "baselines", "network", "history", "trials", "search"),
+        (*_ROWS, "baselines", "network", "blend", "history", "trials", "search"),
         ("decision", "evaluation", "predictions", "report", "metrics", "plots"),
     ),
-    "export": Step(("ingested", "split", "encoded", "network", "decision", "metrics"), ("bundle",)),
+    "export": Step(
+        ("ingested", "encoded", "network", "blend", "decision", "evaluation", "metrics"),
+        ("bundle",),
+    ),
 }
 
 VERSIONS = "versions"  # the first stage, which always runs and notices an upgrade

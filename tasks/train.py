@@ -1,48 +1,55 @@
-"""Build and train the network, and save it for Keras and for ONNX Runtime."""
+"""Train the network on each fold, and save it for Keras and for ONNX Runtime."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from pydantic import TypeAdapter
 
 from fourfold.core.console import say
 from fourfold.core.disk import digest, read_json
 from fourfold.core.paths import PipelinePaths
-from fourfold.data.encoder import Encoder
-from fourfold.data.examples import Examples
+from fourfold.data.course import Course, Outline
 from fourfold.params.model import ModelSettings
 from fourfold.params.train import TrainSettings
 from fourfold.training.runtime import load_tensorflow
 
-if TYPE_CHECKING:
-    from fourfold.training.fit import Fit
+from .machinery.cluster import dask_map
 
 
 def train(paths: PipelinePaths) -> None:
-    fit = prepare(paths)
-
-    from fourfold.training.outputs import save_history, save_network, summary_of
-    from fourfold.training.whole_run import train_to_the_end
-
-    say(summary_of(fit.network).rstrip())
-    train_to_the_end(fit, paths.scratch, digest(paths.config("train"), paths.encoded))
-    save_network(fit, paths.network)
-    save_history(fit, paths.history)
-    epochs, best = len(fit.progress.history), fit.progress.best_epoch
-    kept = f", and kept the weights of epoch {best}" if best < epochs else ""
-    say(f"Trained for {epochs} epoch{'s' * (epochs > 1)} on {len(fit.train):,} rows{kept}.")
-
-
-def prepare(paths: PipelinePaths) -> "Fit":
     load_tensorflow(lean=True)
-    import keras
+    from fourfold.training.folds import Recipe, dask_trainer, local_trainer, train_folds
+    from fourfold.training.outputs import save_history, save_network, summary_of
+    from fourfold.training.stopping import Hindsight
 
-    from fourfold.networks.network import build_network
-    from fourfold.training.fit import Fit
+    outline, course, tuned = (
+        Outline.open(paths.encoded),
+        Course.open(paths.encoded),
+        read_json(paths.tuned),
+    )
+    model = TypeAdapter(ModelSettings).validate_python(tuned["model"])
+    recipe = Recipe(model, TrainSettings(**tuned["train"]), outline.rows)
+    trials = dict(zip(outline.trials, course.trials, strict=True))
+    later = dict(zip(outline.later, course.later, strict=True))
+    if outline.is_bagged:
+        del later["whole"]
 
-    # Keras numbers unnamed operations across a process, and the numbers reach the saved file.
-    keras.utils.clear_session(free_memory=False)
-    tuned, layout = read_json(paths.tuned), Encoder.load(paths.encoded / "encoder.json").layout
-    settings = TypeAdapter(ModelSettings).validate_python(tuned["model"])
-    examples, held_out = (Examples.open(paths.encoded / part) for part in ("train", "validation"))
-    network = build_network(settings, TrainSettings(**tuned["train"]), layout, examples)
-    return Fit(network, examples, held_out)
+    say(summary_of(recipe.network(course.judged)).rstrip())
+    with dask_map(paths.root, is_worth_it=len(trials) > 1) as elsewhere:
+        origin = digest(paths.config("train"), paths.encoded)
+        trainer = dask_trainer(elsewhere) if elsewhere else local_trainer(paths.scratch, origin)
+        trained = train_folds(trials, recipe, trainer)
+        hindsight = Hindsight.of_all([each.hindsight for each in trained.values()])
+        trained |= train_folds(later, replace(recipe, hindsight=hindsight), trainer)
+
+    last = trained[outline.trials[-1]].progress
+    save_network(recipe, trials | later, trained, outline, course, paths.network)
+    save_history(last.history, course.trials[-1].layout, paths.history)
+    epochs = f"{len(last.history)} epoch{'s' * (len(last.history) > 1)}"
+    if len(trials) > 1:
+        say(f"Trained on {len(trials)} folds of {outline.rows:,} rows, the last for {epochs}.")
+    else:
+        is_last = last.best_epoch == len(last.history)
+        kept = "" if is_last else f", and kept the weights of epoch {last.best_epoch}"
+        say(f"Trained for {epochs} on {outline.rows:,} rows{kept}.")
+    if course.refit:
+        say(f"Trained it again on {len(course.refit.train):,} rows, the test rows among them.")

@@ -29,7 +29,8 @@ def tune(paths: PipelinePaths) -> None:
     train = read_section(paths, "tune", "train", TrainSettings)
     settings = read_section(paths, "tune", "tune", TuneSettings)
     held_out = len(Split.open(paths.split).validation)
-    check_network(model, train, settings, Dataset.open(paths.ingested), held_out)
+    holds_out = held_out or (train.folds > 1 if train.folds else model.is_blended)
+    check_network(model, train, settings, Dataset.open(paths.ingested), holds_out)
     if settings.is_search:
         model, train = apply_candidate(model, train, _search(paths, model, train, settings))
     else:

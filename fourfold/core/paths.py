@@ -80,6 +80,10 @@ class PipelinePaths:
         return self.artifacts / "network"
 
     @property
+    def blend(self) -> Path:
+        return self.artifacts / "blend"
+
+    @property
     def history(self) -> Path:
         return self.artifacts / "history.csv"
 
@@ -94,7 +98,7 @@ class PipelinePaths:
 
     @property
     def decision(self) -> Path:
-        """Calibration, threshold and interval width, chosen on the validation rows."""
+        """Calibration, threshold and interval width, chosen on held-out rows."""
         return self.artifacts / "decision.json"
 
     @property

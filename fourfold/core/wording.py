@@ -88,3 +88,13 @@ def code_span(value: Any) -> str:
 def code_spans(values: list[Any], most: int = 12) -> str:
     rest = len(values) - most
     return ", ".join(map(code_span, values[:most])) + f" and {rest:,} more" * (rest > 0)
+
+
+def in_words(items: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def markdown_text(text: str) -> str:
+    """Stays text, whatever it holds."""
+    return re.sub(r"[\\`*_\[\]<>&|~#!$]", r"\\\g<0>", " ".join(text.split()))

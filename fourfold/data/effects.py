@@ -117,7 +117,7 @@ def check_encode(plan: EncodePlan, dataset: Dataset) -> None:
 def check_network(
     model: NetworkSettings, train: TrainSettings, tune: TuneSettings, dataset: Dataset, held: int
 ) -> None:
-    """`held` counts the validation rows."""
+    """`held` says whether any rows are held out."""
     types, space = _types(dataset), tune.space
     is_open = tune.method == "auto" or space.model.keys() & {"layers", "units", "filters"}
     depth = len(model.units) if isinstance(model.units, list) else model.layers

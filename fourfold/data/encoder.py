@@ -25,7 +25,7 @@ from .examples import Examples, Inputs, Layout, goals_of, is_padded
 from .rows import Rows, read_rows, take_cells
 
 if TYPE_CHECKING:
-    from ..params.encode import EncodePlan
+    from ..params.encode import EncodePlan, EncodeSettings
 
 _BLOCK_VALUES = 1 << 16  # what stays in the CPU's cache
 _SAMPLE_ROWS = 20_000
@@ -69,6 +69,8 @@ class Encoder:
         flags = sum(feature.indicator_count for feature in indicated if feature.has_parts)
         # A network needs some input, even if no word of a lone text column recurs.
         is_empty = not (width or self._embedded or counts.keys() - {"ngrams", "levels"})
+        owners = [feature.name for feature in self._scaled for _ in feature.scales]
+        trended = [target.trend for target in targets if target.trend]
         self.layout = Layout(
             targets,
             features=width + is_empty,
@@ -82,6 +84,9 @@ class Encoder:
                 name: feature.array_sizes[kind]
                 for feature, names in self._input_names.items()
                 for kind, name in names.items()
+            },
+            number_places={
+                name: self._order.index(owners.index(name)) for name in trended if name in owners
             },
         )
         self.chunk_rows = chunk_rows(features, width)
@@ -102,11 +107,7 @@ class Encoder:
             return feature_of(feature.column, feature.fit(lesson))
 
         features = [*in_order(fitted, dataset.features, threaded=suits_threads(len(rows)))]
-        truths = (truth[rows] for truth in dataset.truths)
-        targets = [
-            target.fitted(truth[target.known(truth)], plan.settings)
-            for target, truth in zip(dataset.targets, truths, strict=True)
-        ]
+        targets = _fitted_targets(dataset, rows, plan.settings)
         strengths = {
             each: _association(each.ids(take_cells(columns[each.name], rows[::step])), goals)
             for each in features
@@ -119,6 +120,11 @@ class Encoder:
             if first.id_count * second.id_count * 5 <= len(rows)
         ]
         return cls(features, targets, dataset.form, crosses)
+
+    def with_targets(self, dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> Self:
+        """The same features, for the data set's targets in another form."""
+        targets = _fitted_targets(dataset, rows, settings)
+        return type(self)(self.features, targets, self.form, self._crosses)
 
     def save(self, path: Path) -> None:
         stored = {
@@ -206,6 +212,11 @@ class Encoder:
                         writers[name] = stack.enter_context(writer)
                     writers[name].add(array)
         return Examples.open(folder)
+
+
+def _fitted_targets(dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> list[Target]:
+    pairs = zip(dataset.targets, (truth[rows] for truth in dataset.truths), strict=True)
+    return [target.fitted(truth[target.known(truth)], settings) for target, truth in pairs]
 
 
 def _joined(name: str, parts: list[Inputs]) -> np.ndarray:

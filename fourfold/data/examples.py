@@ -40,6 +40,7 @@ class Layout:
     crosses: int = 0
     cross_ids: int = 0
     arrays: dict[str, Any] = field(default_factory=dict)  # their counts of ids, or their shapes
+    number_places: dict[str, int] = field(default_factory=dict)  # of trends' time in `features`
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -60,6 +61,12 @@ class Layout:
         """Whether a column that a tower reads stands beside any other."""
         towers = len(self.sizes("tokens")) + len(self.sizes("pixels"))
         return towers > 1 or bool(towers and (self.features or self.categories))
+
+    def decoded(self, outputs: np.ndarray) -> list[np.ndarray]:
+        """Each target's outputs, in its own units."""
+        return [
+            t.decode(outputs[:, span]) for t, span in zip(self.targets, self.spans, strict=True)
+        ]
 
     def sizes(self, kind: str) -> dict[str, Any]:
         return {name: size for name, size in self.arrays.items() if kind_of(name) == kind}
@@ -106,16 +113,20 @@ def goals_of(targets: list[Target], truths: list[np.ndarray]) -> np.ndarray:
 class Examples:
     inputs: Inputs
     truths: list[np.ndarray]  # for each target, as it encodes them
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truths[0])
 
     def take(self, rows: np.ndarray) -> "Examples":
         inputs = {name: take(array, rows) for name, array in self.inputs.items()}
-        return Examples(inputs, [truth[rows] for truth in self.truths])
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(inputs, [truth[rows] for truth in self.truths], weights)
 
     @classmethod
     def open(cls, folder: Path) -> "Examples":
         """Map a folder that holds an `.npy` file for each input, and `truths/`."""
         inputs = {path.stem: np.load(path, mmap_mode="r") for path in sorted(folder.glob("*.npy"))}
-        return cls(inputs, [np.load(path) for path in sorted(folder.glob("truths/*.npy"))])
+        truths = {path.stem: np.load(path) for path in sorted(folder.glob("truths/*.npy"))}
+        weights = truths.pop("weights", None)
+        return cls(inputs, list(truths.values()), weights)

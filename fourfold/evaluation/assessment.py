@@ -8,12 +8,20 @@ import numpy as np
 from ..core.errors import FourfoldError
 from ..data.dataset import Dataset
 from ..data.splitting import Split
-from ..model.model import Model
 from ..targets.answers import Answers, cost
 from ..targets.decision import Decision
 from ..targets.judging import Judge
 from ..targets.resampling import Samples
 from .baselines.stored import Baseline
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """One model's, for each target, on rows that it didn't learn from."""
+
+    held_out: list[np.ndarray]
+    test: list[np.ndarray]
+    retrained: list[np.ndarray] | None = None  # for the test rows, by fits on all rows before them
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,10 @@ class Assessment:
     split: Split
     decision: Decision
     outputs: np.ndarray  # for all test rows
-    validation: Answers
+    held_out: Answers
     test: Answers
+    network: Answers | None  # for the test rows, unless the model is the network alone
+    retrained: Answers | None
     baselines: list[tuple[Baseline, Answers]]
     samples: Samples  # of the test rows
 
@@ -39,15 +49,16 @@ class Assessment:
 def assess(
     dataset: Dataset,
     split: Split,
-    model: Model,
+    held_out_rows: np.ndarray,
+    model: Outputs,
+    network: Outputs | None,
     baselines: list[list[Baseline]],
     judges: list[Judge],
     *,
     weighted: bool,
 ) -> list[Assessment]:
-    """Each model's decision is settled on the validation rows, then scored on the test rows."""
-    validation, test = (model.outputs_in(dataset, rows) for rows in (split.validation, split.test))
-    if not all(np.isfinite(outputs).all() for outputs in (*validation, *test)):
+    """Each model's decision is settled on held-out rows, then scored on the test rows."""
+    if not all(np.isfinite(outputs).all() for outputs in (*model.held_out, *model.test)):
         raise FourfoldError(
             "The network's answers for some held-out rows are not finite numbers. "
             "Lower train.learning_rate, or choose a bounded model.activation such as tanh."
@@ -56,14 +67,24 @@ def assess(
     def assessment(place: int, judge: Judge) -> Assessment:
         truth = dataset.truths[place]
         own = split.among(judge.target.known(truth))
-        decision = judge.decide(validation[place], truth[split.validation], weighted=weighted)
+
+        def judged(outputs: Outputs) -> tuple[Decision, Answers]:
+            held_out, test = outputs.held_out[place], outputs.test[place]
+            decision = judge.decide(held_out, truth[held_out_rows], weighted=weighted)
+            return decision, judge.answers(decision, test, truth[split.test])
+
+        decision, test = judged(model)
         return Assessment(
             judge,
             own,
             decision,
-            test[place],
-            judge.answers(decision, validation[place], truth[split.validation]),
-            judge.answers(decision, test[place], truth[split.test]),
+            model.test[place],
+            judge.answers(decision, model.held_out[place], truth[held_out_rows]),
+            test,
+            network and judged(network)[1],
+            judge.answers(decision, model.retrained[place], truth[split.test])
+            if model.retrained
+            else None,
             [(each, baseline_answers(each, truth, split, judge)) for each in baselines[place]],
             resample(dataset, own.test),
         )
@@ -72,7 +93,7 @@ def assess(
 
 
 def baseline_answers(baseline: Baseline, truth: np.ndarray, split: Split, judge: Judge) -> Answers:
-    decision = judge.decide(baseline.validation, truth[split.validation])
+    decision = judge.decide(baseline.held_out, truth[baseline.held_out_rows])
     return judge.answers(decision, baseline.test, truth[split.test])
 
 

@@ -3,16 +3,31 @@
 from typing import Any
 
 from ..core.disk import of_each_target
-from ..core.wording import METRIC_NAMES, code_span, code_spans, figure, markdown_table
+from ..core.wording import (
+    METRIC_NAMES,
+    code_span,
+    code_spans,
+    figure,
+    markdown_table,
+    markdown_text,
+)
 from ..features.feature import Feature
 from ..model.heads import Head
 from ..params.model import KINDS
+from .making import Making
 
 Json = dict[str, Any]
+_KERAS_IS_A_PART = " `model.onnx` holds the whole model, and `model.keras` only the network."
 
 
 def model_card(
-    name: str, heads: list[Head], features: list[Feature], metrics: Json, provenance: Json
+    name: str,
+    heads: list[Head],
+    features: list[Feature],
+    metrics: Json,
+    provenance: Json,
+    making: Making,
+    cautions: list[str],
 ) -> str:
     rows, network = metrics["rows"], provenance["network"]
     targets = [head.target for head in heads]
@@ -26,8 +41,10 @@ def model_card(
     labels = [f"{code_span(each.name)}: " * (len(targets) > 1) for each in targets]
     parts = [
         f"# {name}",
-        f"This is a {family} of {metrics['parameter_count']:,} parameters. "
-        f"It predicts {code_spans([target.name for target in targets])}.",
+        f"It predicts {code_spans([target.name for target in targets])}. "
+        + markdown_text(" ".join(making.sentences)),
+        f"The network is a {family} of {metrics['parameter_count']:,} parameters."
+        + _KERAS_IS_A_PART * (not making.is_network_alone),
         "## Inputs",
         markdown_table([["column", "type", "in training"], *inputs]),
         "Each column must be there" + ", and any cell may be blank" * may_be_blank + ".",
@@ -39,9 +56,10 @@ def model_card(
             for label, each in zip(labels, of_each_target(metrics), strict=True)
         ),
         "## Limits",
+        *(f"**Caution:** {markdown_text(caution)}" for caution in cautions),
         "The scores hold for data like the test rows. They say nothing of other times, places or "
         "groups of people, and fairness between groups was not measured. A prediction's reasons "
-        "show what the network responds to, and not what causes the outcome.",
+        "show what the model responds to, and not what causes the outcome.",
         "## Use",
         '```python\nimport fourfold\n\nfourfold.load("path/to/bundle").predict(data)\n```',
         "## Origin",
@@ -56,12 +74,13 @@ def model_card(
 
 
 def _scores(metrics: Json) -> str:
-    baselines = metrics["baselines"]
-    heading = ["score", "network", *(f"baseline: {name.replace('_', ' ')}" for name in baselines)]
+    baselines = {"network alone": metrics["network"]} if "network" in metrics else {}
+    baselines |= {f"baseline: {n.replace('_', ' ')}": s for n, s in metrics["baselines"].items()}
+    heading = ["score", "model", *baselines]
     rows = [
         [METRIC_NAMES.get(name, name), figure(value)]
         + [figure(scores[name]) if name in scores else "" for scores in baselines.values()]
         for name, value in metrics["test"].items()
     ]
-    where = f"On {metrics['rows']['test']:,} test rows, which played no part in training:"
+    where = f"On {metrics['rows']['test']:,} test rows, which the scored fit never saw:"
     return f"{where}\n\n{markdown_table([heading, *rows])}"

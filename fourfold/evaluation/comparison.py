@@ -24,6 +24,7 @@ class Comparison:
     other: float
     low: float
     high: float
+    of: str = "test"  # which rows
 
     @property
     def outcome(self) -> Literal["wins", "ties", "loses", "undecided"]:
@@ -42,7 +43,9 @@ class Comparison:
             nearest = min(abs(self.low), abs(self.high))
             finer = sum(self._written(nearest, more) == self._written(0, more) for more in range(3))
         score, other = (self._written(each, finer) for each in (self.score, self.other))
-        scores = f"{METRIC_NAMES[self.metric]} {score} against {other} on {self.rows:,} test rows"
+        scores = (
+            f"{METRIC_NAMES[self.metric]} {score} against {other} on {self.rows:,} {self.of} rows"
+        )
         if self.outcome == "undecided":
             return scores
         low, high = (self._written(end, finer, signed=True) for end in (self.low, self.high))

@@ -7,12 +7,21 @@ from typing import Any
 from ..core.disk import of_each_target, read_json
 from ..core.errors import FourfoldError
 from ..core.paths import PipelinePaths
-from ..core.wording import METRIC_NAMES, capitalised, code_span, figure, markdown_table, text_table
+from ..core.wording import (
+    METRIC_NAMES,
+    capitalised,
+    code_span,
+    figure,
+    markdown_table,
+    markdown_text,
+    text_table,
+)
 
 
 def results_table(root: Path, names: Iterable[str]) -> str:
     """A line for each of these pipelines that has been evaluated."""
-    rows = [["pipeline", "test score", "network (95% interval)", "strongest baseline", "verdict"]]
+    rows = [["pipeline", "test score", "model (95% interval)", "strongest baseline", "verdict"]]
+    cautions = []
     for name in names:
         paths = PipelinePaths(root, name)
         summaries = _open(paths) if paths.evaluation.is_file() else []
@@ -28,7 +37,21 @@ def results_table(root: Path, names: Iterable[str]) -> str:
                     verdict["outcome"],
                 ]
             )
-    return text_table(rows) if len(rows) > 1 else ""
+            cautions += [f"Caution, {rows[-1][0]}: {each}" for each in cautions_in(summary)]
+    return "\n".join([text_table(rows), *cautions]) if len(rows) > 1 else ""
+
+
+def cautions_in(summary: dict[str, Any]) -> list[str]:
+    return summary.get("cautions", [])  # which an earlier version's build lacks
+
+
+def cautions_of(summaries: list[dict[str, Any]]) -> list[str]:
+    """What a reader of the scores alone must not miss."""
+    return [
+        f"For {each['target']!r}: " * (len(summaries) > 1) + caution
+        for each in summaries
+        for caution in cautions_in(each)
+    ]
 
 
 def summary_text(paths: PipelinePaths) -> str:
@@ -42,6 +65,7 @@ def summary_markdown(paths: PipelinePaths) -> str:
     parts = [
         f"{code_span(each['target'])}: " * (len(summaries) > 1)
         + f"**{each['verdict']['sentence']}** {capitalised(each['verdict']['evidence'])}.\n\n"
+        + "".join(f"Caution: {markdown_text(caution)}\n\n" for caution in cautions_in(each))
         + markdown_table(_scores(each))
         for each in summaries
     ]
@@ -53,6 +77,7 @@ def verdict_texts(summaries: list[dict[str, Any]]) -> list[str]:
     return [
         f"For {each['target']!r}: " * (len(summaries) > 1)
         + f"{each['verdict']['sentence']}\n{capitalised(each['verdict']['evidence'])}."
+        + "".join(f"\nCaution: {caution}" for caution in cautions_in(each))
         for each in summaries
     ]
 
@@ -68,7 +93,9 @@ def _open(paths: PipelinePaths) -> list[dict[str, Any]]:
 
 def _scores(summary: dict[str, Any]) -> list[list[str]]:
     baselines = list(summary["baselines"].values())[::-1]
-    heading = ["test score", "network (95% interval)", *(each["title"] for each in baselines)]
+    if network := summary.get("network"):
+        baselines.insert(0, {"title": "network alone", "test": network})
+    heading = ["test score", "model (95% interval)", *(each["title"] for each in baselines)]
     return [heading] + [
         [
             METRIC_NAMES[metric],

@@ -7,10 +7,10 @@ from .assessment import Assessment
 from .comparison import compare
 
 _SENTENCES = {
-    "wins": "The network beats the strongest baseline, {}.",
-    "ties": "The network ties with the strongest baseline, {}.",
-    "loses": "The network loses to the strongest baseline, {}.",
-    "undecided": "The test rows are too few or too alike to compare the network with {}.",
+    "wins": "The model beats the strongest baseline, {}.",
+    "ties": "The model ties with the strongest baseline, {}.",
+    "loses": "The model loses to the strongest baseline, {}.",
+    "undecided": "The test rows are too few or too alike to compare the model with {}.",
 }
 # `dvc metrics show` makes a column of every figure, so only the test rows get them all.
 _CHIEF_METRICS = ("micro_f1", "macro_f1", "accuracy", "roc_auc", "mse", "rmse", "mae")
@@ -24,11 +24,13 @@ def summarise(assessment: Assessment) -> Json:
     def estimates(answers: Answers) -> Json:
         return {name: answers.estimate(name, samples) for name in judge.metrics}
 
-    return {
+    rows = {name: len(getattr(split, name)) for name in ("train", "validation", "test")}
+    summary = {
         "target": judge.target.name,
         "task": judge.target.task,
         "metric": judge.metric,
-        "rows": {name: len(getattr(split, name)) for name in ("train", "validation", "test")},
+        "rows": rows,
+        "held_out_rows": len(assessment.held_out),
         "verdict": {
             "outcome": comparison.outcome,
             "baseline": strongest.name,
@@ -39,6 +41,8 @@ def summarise(assessment: Assessment) -> Json:
             ),
         },
         "test": estimates(assessment.test),
+        "network": None if assessment.network is None else estimates(assessment.network),
+        "retrained": None if assessment.retrained is None else estimates(assessment.retrained),
         "baselines": {
             baseline.name: {
                 "title": baseline.title,
@@ -49,9 +53,26 @@ def summarise(assessment: Assessment) -> Json:
             for baseline, answers in assessment.baselines
         },
         **judge.target.details(
-            assessment.test, samples, assessment.decision, len(split.validation)
+            assessment.test, samples, assessment.decision, len(assessment.held_out)
         ),
     }
+    return summary | {"cautions": _cautions(assessment, summary)}
+
+
+def _cautions(assessment: Assessment, summary: Json) -> list[str]:
+    """What a reader of the verdict alone must not miss."""
+    found = []
+    guesses = next(answers for each, answers in assessment.baselines if each.name == "constant")
+    floor = compare(assessment.judge.metric, assessment.test, guesses, assessment.samples)
+    if floor.outcome in ("ties", "loses"):
+        found.append(f"The model is no better than a constant guess: {floor.evidence}.")
+    rows, fitted = summary["rows"]["train"], min(each.rows for each, _ in assessment.baselines)
+    if fitted < rows and summary["verdict"]["outcome"] == "wins":
+        found.append(
+            f"To bound its time, a baseline was fitted on only {fitted:,} of the {rows:,} "
+            "training rows. It might do better on them all."
+        )
+    return found + assessment.judge.target.cautions(summary)
 
 
 def chief_metrics(assessment: Assessment, summary: Json) -> Json:
@@ -65,14 +86,16 @@ def chief_metrics(assessment: Assessment, summary: Json) -> Json:
             name: estimates[name]["value"] for name in names if estimates[name]["value"] is not None
         }
 
-    checked = chief if len(assessment.validation) else []
-    validation = {name: entry(assessment.validation.score(name)) for name in checked}
+    checked = chief if len(assessment.held_out) else []
+    validation = {name: entry(assessment.held_out.score(name)) for name in checked}
+    rivalled = [metric for metric in chief if metric in compared]
     return {
         "rows": summary["rows"],
         "test": values(summary["test"], judge.metrics),
         "validation": values(validation, checked),
+        **{key: values(summary[key], rivalled) for key in ("network", "retrained") if summary[key]},
         "baselines": {
-            name: values(baseline["test"], [metric for metric in chief if metric in compared])
+            name: values(baseline["test"], rivalled)
             for name, baseline in summary["baselines"].items()
         },
     }

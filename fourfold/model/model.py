@@ -21,6 +21,7 @@ from ..data.names import match_columns
 from ..data.rows import Rows, in_its_file, is_row
 from ..files.cells import CellError
 from ..targets.decision import Decision
+from ..targets.target import Target
 from .heads import heads_of
 from .manifest import DECISION, ENCODER, FORMAT_VERSION, ONNX, Manifest
 from .member import Member, OnnxMember
@@ -162,7 +163,7 @@ class Model:
         """For each target, the members' blend before any decision, in the target's units."""
         count, size = len(rows), self.encoder.chunk_rows
         if 0 < count <= size:
-            return self._decoded(self._blend(rows))
+            return self.encoder.layout.decoded(self._blend(rows))
         return self._by_target(map(rows.take, np.split(np.arange(count), range(size, count, size))))
 
     def outputs_in(self, dataset: Dataset, rows: np.ndarray) -> list[np.ndarray]:
@@ -184,11 +185,17 @@ class Model:
 
     def _by_target(self, chunks: Iterable[Rows]) -> list[np.ndarray]:
         parts = [self._blend(chunk) for chunk in chunks if len(chunk)]
-        return self._decoded(np.vstack(parts or [np.empty((0, self.encoder.layout.outputs))]))
+        return self.encoder.layout.decoded(
+            np.vstack(parts or [np.empty((0, self.encoder.layout.outputs))])
+        )
 
-    def _decoded(self, outputs: np.ndarray) -> list[np.ndarray]:
-        pairs = zip(self.targets, self.encoder.layout.spans, strict=True)
-        return [target.decode(outputs[:, span]) for target, span in pairs]
+
+def outputs_of_one(
+    encoder: Encoder, member: Member, target: Target, dataset: Dataset, rows: np.ndarray
+) -> np.ndarray:
+    """From a member that answers for one target."""
+    chunks = dataset.chunks(rows, encoder.chunk_rows)
+    return np.vstack([target.decode(member(encoder.transform(chunk))) for chunk in chunks])
 
 
 class Bundle(Model):

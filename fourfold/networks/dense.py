@@ -4,9 +4,10 @@
 """
 
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
 from ..data.examples import Examples, Layout
+from ..data.trend import ceiling_of, trend_of
 from ..params.model import DenseSettings, NetworkSettings, WideDeepSettings
 from .embeddings import category_inputs, number_inputs
 from .family import Defaults, Family, Seeds, Tensor
@@ -20,21 +21,24 @@ def defaults(settings: DenseSettings, layout: Layout, rows: int) -> Defaults:
         return Defaults(
             {"layers": 2, "units": 32, "members": 1, "number_embedding": "none"}, {"epochs": 100}
         )
-    is_small = rows < 10_000
+    is_small, has_many_outputs = rows < 10_000, layout.outputs > 8
+    # Many classes have many boundaries, which need room and little smoothing.
+    is_smoothed = not (is_small or has_many_outputs)
     return Defaults(
         {
-            "layers": 2 if is_small else 3,
-            "units": 64 if is_small and layout.outputs <= 16 else 128,
-            "members": 8 if rows < 200_000 else 4,
-            "dropout": 0.15 if rows < 200_000 else 0.0,
+            "layers": 3 if is_smoothed else 2,
+            "units": 192 if has_many_outputs else 128,
+            "activation": "silu",
+            "members": 4,
+            "dropout": 0.0 if rows >= 200_000 else 0.15 if is_smoothed else 0.1,
             "number_embedding": "both",
         },
         {
             "batch_size": 32 if rows < 1000 else 64 if rows < 4000 else 256,
-            "epochs": int(np.clip(1_000_000 // rows, 4, 60)),
-            "patience": 10 if is_small else 15,
-            "learning_rate": 0.006,
-            "weight_decay": 0.2 if rows < 50_000 else 0.02,
+            "epochs": int(np.clip(800_000 // rows, 4, 60)),
+            "patience": 10,
+            "learning_rate": 0.01,
+            "weight_decay": 0.1 if is_smoothed and rows < 50_000 else 0.03,
             "average_weights": True,
         },
     )
@@ -44,6 +48,7 @@ def trunk(
     settings: NetworkSettings,
     layout: Layout,
     examples: Examples,
+    rows: int,
     seeds: Seeds,
     ports: Ports,
     vectors: dict[str, Tensor],
@@ -54,7 +59,7 @@ def trunk(
         direct.append(features := ports["features"])
         kind = getattr(settings, "number_embedding", "both" if settings.is_tuned else "none")
         if layout.numbers and kind != "none":
-            embedded = number_inputs(features[:, : layout.numbers], kind, examples, seeds)
+            embedded = number_inputs(features[:, : layout.numbers], kind, examples, rows, seeds)
     if layout.categories:
         direct.append(category_inputs(ports["categories"], layout, examples, seeds))
     members, widths = getattr(settings, "members", 1), settings.hidden_widths
@@ -83,7 +88,30 @@ def trunk(
     if wide:
         link = join(wide, "wide_inputs")
         last.append(layers.RepeatVector(members, name="wide_link")(link) if members > 1 else link)
-    return _heads(join(last, "joined"), members, layout.outputs, seeds)
+    logits = _heads(join(last, "joined"), members, layout.outputs, seeds)
+    return _on_course(logits, layout, examples, ports)
+
+
+def _on_course(logits: Tensor, layout: Layout, examples: Examples, ports: Ports) -> Tensor:
+    """Under each amount's ceiling, and with its trend. Both are fixed weights."""
+    if not layout.features or not any(each.power or each.trend for each in layout.targets):
+        return logits
+    slopes, ceilings = np.zeros((layout.features, layout.outputs)), np.zeros(layout.outputs)
+    for place, (target, span) in enumerate(zip(layout.targets, layout.spans, strict=True)):
+        truth = examples.truths[place]
+        if trend := trend_of(layout, examples, place):
+            slopes[:, span] = trend.slopes[:, None]
+            truth = target.untrended(truth, trend(examples.inputs["features"])[:, 0])
+        ceilings[span] = ceiling_of(target, truth)
+
+    def fixed(name: str, *weights: np.ndarray) -> Tensor:
+        layer = layers.Dense(layout.outputs, kernel_initializer="zeros", trainable=False, name=name)
+        values = layer(ports["features"])
+        layer.set_weights(weights)
+        return values if len(logits.shape) == 2 else values[:, None]
+
+    bounded = ops.minimum(logits, fixed("ceilings", slopes * 0, ceilings))
+    return bounded + fixed("trends", slopes, ceilings * 0)
 
 
 def _narrowed(x: Tensor, name: str, seeds: Seeds) -> Tensor:

@@ -21,11 +21,13 @@ _WAVES, _WAVE_MIXES = 16, 4
 _ROWS_FOR_FULL_DETAIL = 40_000
 
 
-def number_inputs(numbers: Tensor, kind: str, examples: Examples, seeds: Seeds) -> list[Tensor]:
+def number_inputs(
+    numbers: Tensor, kind: str, examples: Examples, rows: int, seeds: Seeds
+) -> list[Tensor]:
     """Piecewise-linear and periodic embeddings (Gorishniy et al., 2022), each (rows, width)."""
-    bins, made = _bins(numbers, examples), []
+    bins, made = _bins(numbers, examples, rows), []
     if kind in ("piecewise", "both"):
-        detail = float(np.clip(round(len(examples) / _ROWS_FOR_FULL_DETAIL, 2), 0.08, 0.3))
+        detail = float(np.clip(round(rows / _ROWS_FOR_FULL_DETAIL, 2), 0.08, 0.3))
         made.append(
             layers.Flatten(name="bin_inputs")(layers.Rescaling(detail, name="damped")(bins))
         )
@@ -41,10 +43,10 @@ def _lines(numbers: Tensor, width: int, name: str, **options: Any) -> keras.Laye
     return layers.EinsumDense("bn,nw->bnw", shape, bias_axes="nw", name=name, **options)
 
 
-def _bins(numbers: Tensor, examples: Examples) -> Tensor:
+def _bins(numbers: Tensor, examples: Examples, rows: int) -> Tensor:
     """How far each number is through each of its quantile bins, from -1 to 1."""
     count = numbers.shape[1]
-    wanted = min(math.sqrt(len(examples)) / 2.5, _BINS_OF_ALL_NUMBERS / count)
+    wanted = min(math.sqrt(rows) / 2.5, _BINS_OF_ALL_NUMBERS / count)
     bins = int(np.clip(wanted, 2, _MOST_BINS))
     values = take(examples.inputs["features"], _sample(examples))[:, :count]
     edges = np.quantile(values, np.linspace(0, 1, bins + 1), axis=0, method="nearest").T

@@ -99,7 +99,7 @@ class Network:
     @property
     def architecture(self) -> str:
         """Networks that agree in this compute the same function of their weights."""
-        heads = [(target.task, target.width) for target in self.layout.targets]
+        heads = [(target.task, target.width, target.power) for target in self.layout.targets]
         shapes = [tuple(weight.shape) for weight in self.body.weights]
         kinds = [(type(each), _steady(each.get_config())) for each in layers_of(self.body)]
         return repr((replace(self.layout, targets=[]), heads, self.settings, shapes, kinds))
@@ -119,10 +119,18 @@ def states_of(input_name: str) -> str:
 
 
 def build_network(
-    settings: NetworkSettings, training: TrainSettings, layout: Layout, examples: Examples
+    settings: NetworkSettings,
+    training: TrainSettings,
+    layout: Layout,
+    examples: Examples,
+    rows: int | None = None,
 ) -> Network:
-    """Fill in what the settings leave out, to suit the training examples, and build the models."""
-    settings, training = settle(settings, training, layout, len(examples))
+    """Fill in what the settings leave out, and build the models.
+
+    They are sized for `rows`, so that the folds of one data set get one architecture.
+    """
+    rows = rows or len(examples)
+    settings, training = settle(settings, training, layout, rows)
     check_stack(settings.widths)
     if not settings.wants_ngrams:  # they may be encoded for another candidate of a search
         unused = layout.sizes("ngrams") | layout.sizes("levels")
@@ -133,22 +141,20 @@ def build_network(
         assert family.reads and family.tower
         own = settings
         if kind != settings.kind:  # another family's tower, as that family would shape it
-            own = settle_model(
-                KINDS[kind](kind=kind, recipe=settings.recipe), layout, len(examples)
-            )
+            own = settle_model(KINDS[kind](kind=kind, recipe=settings.recipe), layout, rows)
         for name, size in layout.sizes(family.reads).items():
             towers[name] = tower = family.tower(own, Ports(layout)[name], size, seeds)
             shape = tower.model.output.shape[1:]
             states = ports[states_of(name)] = keras.Input(shape, name=states_of(name))
             vectors[name] = tower.pooled(states, partial(ports.__getitem__, name), layout.is_mixed)
-    logits = dense.trunk(settings, layout, examples, seeds, ports, vectors)
+    logits = dense.trunk(settings, layout, examples, rows, seeds, ports, vectors)
     trunk = keras.Model(dict(ports), logits, name="trunk")
     table_path, others = None, []
     # Towers that start from nothing can learn a small data set by heart, and spoil the rest.
     if towers and layout.has_table and settings.is_tuned:
         own_training = TrainSettings(seed=training.seed, class_weights=training.class_weights)
         alone = replace(layout, arrays={}, crosses=0, cross_ids=0)
-        table_path = build_network(AnnSettings(kind="ann"), own_training, alone, examples)
+        table_path = build_network(AnnSettings(kind="ann"), own_training, alone, examples, rows)
         table_path.trunk.name = "table_path"
         others.append(table_path.trunk({name: ports[name] for name in table_path.trunk.input}))
     if has_linear_path := bool(settings.wants_ngrams and layout.sizes("ngrams")):

@@ -14,7 +14,7 @@ from .tune import Choices, Range, TuneSettings
 Candidate = dict[str, Any]
 
 LARGEST_GRID = 10_000
-_FIXED = {"model.kind", "train.tensorboard"}
+_FIXED = {"model.kind", "model.blend", "train.folds", "train.refit", "train.tensorboard"}
 
 
 class InvalidCandidate(FourfoldError):

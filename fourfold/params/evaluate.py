@@ -38,7 +38,7 @@ class EvaluateSettings(Section):
     optimize: Auto[
         Literal["accuracy", "balanced_accuracy", "f1", "cost", "micro_f1", "macro_f1"]
     ] = None
-    """What the decision threshold is chosen for, on the validation rows. By default accuracy, or
+    """What the decision threshold is chosen for, on held-out rows. By default accuracy, or
     `cost` when `costs` are given, or `micro_f1` for tags. With `train.class_weights` the network's
     own choice stands."""
     costs: Costs | None = None
@@ -46,7 +46,7 @@ class EvaluateSettings(Section):
     threshold: Auto[Annotated[float, Field(gt=0, lt=1)]] = None
     """Predict the positive class, or a tag, above this probability, instead of choosing one."""
     calibrate: bool = True
-    """Correct the probabilities, where the validation rows show clearly that they are off."""
+    """Correct the probabilities, where held-out rows show clearly that they are off."""
     coverage: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     """The share of true values that a regression's prediction intervals should hold."""
     metric: Auto[Literal[Metric, "cost"] | dict[str, Literal[Metric, "cost"]]] = None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..core.errors import SettingError
-from .section import Auto, Section
+from .section import Auto, Later, Section
 
 Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
 Depth = Annotated[int, Field(ge=0, le=64, strict=True)]
@@ -30,6 +30,9 @@ class NetworkSettings(Section):
     """What fills in the settings that you leave out. `tuned` adds whatever scores best for the
     data; `plain` adds nothing to the layers that you name. Left out, it is `plain` when you
     give the network's shape, and otherwise `tuned`."""
+    blend: Later[Auto[bool]] = None
+    """Ship the network together with whichever trees and linear model improve on it. Left out,
+    this is done under `recipe: tuned`."""
     layers: Auto[Depth] = None
     """The number of hidden layers: recurrent ones in an `rnn`, and otherwise dense ones."""
     units: Auto[Width | Widths] = None
@@ -44,6 +47,10 @@ class NetworkSettings(Section):
         if self.recipe is not None:
             return self.recipe == "tuned"
         return all(getattr(self, name) is None for name in self.shape_settings)
+
+    @property
+    def is_blended(self) -> bool:
+        return self.is_tuned if self.blend is None else self.blend
 
     @property
     def wants_crosses(self) -> bool:

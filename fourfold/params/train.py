@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ..core.errors import SettingError
-from .section import Auto, Section
+from .section import Auto, Later, Section
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
@@ -40,6 +40,12 @@ class TrainSettings(Section):
     augment: Auto[list[Literal["shift", "mirror"]]] = None
     """Random changes to training images. `mirror` suits only pictures that mean the same when
     mirrored, which digits and letters don't."""
+    folds: Later[Auto[Annotated[int, Field(ge=1, le=20, strict=True)]]] = None
+    """How many folds of the training and validation rows every member is fitted on. With 1, the
+    validation rows are the only ones held out. Left out, a blend has up to 5."""
+    refit: Later[Auto[bool]] = None
+    """Once the model is judged, fit it again on all rows, the test rows too. Left out, this is
+    done under `split.time`."""
     seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 42
     """Seeds the start weights, the order of the rows and dropout."""
     tensorboard: bool = False
@@ -52,3 +58,12 @@ class TrainSettings(Section):
                 "train.momentum", "applies only to sgd and rmsprop. Choose one, or remove it."
             )
         return self
+
+
+class CoursePlan(Section):
+    """The settings that decide which fits are made."""
+
+    is_tuned: bool
+    is_blended: bool
+    folds: int | None
+    refit: bool | None

@@ -18,6 +18,7 @@ FORMAT = 2
 
 # What a release's folder holds.
 BUNDLE = "bundle"
+PAST_OUTPUTS = "past_outputs.npz"  # only of a refitted model
 KNOWN_ROWS = "known_rows.npy"
 REFERENCE = "reference.json"
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..params.evaluate import EvaluateSettings
 
 _MOST_DOTS = 800
+_POWERS = {1.0: "Poisson", 1.5: "Tweedie"}
 
 
 class AmountAnswers(Answers):
@@ -47,13 +48,16 @@ class Amount(Target):
     task = asked_as = "regression"
     title = "a number"
     is_amount = True
-    activation = "linear"
     answers_type = AmountAnswers
     metrics = ("mse", "rmse", "mae", "r2")
     verdict_metric = loss_metric = "rmse"
     plain_metric = "mae"
     settings = ("coverage",)
     explained = "the prediction"
+
+    @property
+    def activation(self) -> str:
+        return "linear" if self.power is None else "exponential"
 
     def known(self, truth: np.ndarray) -> np.ndarray:
         return ~np.isnan(truth)
@@ -74,23 +78,59 @@ class Amount(Target):
         low, median, high = np.quantile(truth, [0, 0.5, 1]).tolist()
         return {"classes": [], "range": {"min": low, "median": median, "max": high}}
 
+    def forms(self, truth: np.ndarray, time: str | None) -> list[Target]:
+        centred = truth - truth.mean()
+        is_skewed = np.mean(centred**3) > centred.std() ** 3 and truth.min() >= 0
+        powers = [None, *_POWERS] if is_skewed else [None]
+        trends = dict.fromkeys([None, time])
+        return [replace(self, power=power, trend=trend) for trend in trends for power in powers]
+
+    def form_notes(self) -> list[str]:
+        notes = {
+            f"is skewed, and a {_POWERS.get(self.power or 0)} loss suits it best": self.power,
+            f"has a trend in {self.trend!r}, which the predictions carry on": self.trend,
+        }
+        return [f"The target {self.name!r} {note}." for note, holds in notes.items() if holds]
+
     def fitted(self, truth: np.ndarray, settings: "EncodeSettings") -> Self:
-        if not settings.scale_target:
+        if not len(truth):
             return self
-        return replace(self, mean=float(truth.mean()), scale=float(truth.std()) or 1.0)
+        floored = replace(self, floor=0.0 if truth.min() >= 0 else None)
+        if self.power and truth.min() >= 0:
+            return replace(floored, scale=float(truth.mean()) or 1.0)
+        if not settings.scale_target:
+            return replace(floored, power=None)
+        return replace(
+            floored, power=None, mean=float(truth.mean()), scale=float(truth.std()) or 1.0
+        )
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
         return ((truth - self.mean) / self.scale).astype(np.float32)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs.astype(np.float64) * self.scale + self.mean
+        return self._floored(outputs.astype(np.float64) * self.scale + self.mean)
+
+    def _floored(self, values: np.ndarray) -> np.ndarray:
+        return values if self.floor is None else np.maximum(values, self.floor)
 
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
-        errors = logits[..., 0] - truth[:, None]
-        return ops.square(errors), ops.abs(errors)
+        logits = logits[..., 0]
+        errors = (logits if self.power is None else ops.exp(logits)) - truth[:, None]
+        if self.power is None:
+            return ops.square(errors), ops.abs(errors)
+        # The Tweedie loss's gradient under the squared error's value, as held-out rows report it.
+        slopes = ops.stop_gradient(errors * ops.exp((1 - self.power) * logits))
+        steps = slopes * (logits - ops.stop_gradient(logits))
+        return ops.stop_gradient(ops.square(errors)) + steps, ops.abs(errors)
 
     def activate(self, logits: np.ndarray) -> np.ndarray:
-        return logits
+        return logits if self.power is None else np.exp(logits)
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs if self.power is None else np.log(np.maximum(outputs, 1e-6))
+
+    def trended(self, outputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return outputs + offsets if self.power is None else outputs * np.exp(offsets)
 
     def decide(
         self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
@@ -108,7 +148,8 @@ class Amount(Target):
         return [f"prediction{suffix}{end}" for end in ends]
 
     def columns(self, scores: np.ndarray, decision: Decision) -> list[np.ndarray]:
-        return [scores, *(decision.interval(scores) if decision.has_intervals else ())]
+        ends = decision.interval(scores) if decision.has_intervals else ()
+        return [scores, *map(self._floored, ends)]
 
     def json_schema(self) -> Json:
         return {"type": "number"}
@@ -138,7 +179,7 @@ class Amount(Target):
         """How many test values the prediction intervals really hold."""
         if decision.coverage is None or not decision.has_intervals:
             return {"classes": [], "intervals": None}
-        low, high = decision.interval(answers.scores)
+        _, low, high = self.columns(answers.scores, decision)
         held = int(np.sum((low <= answers.truth) & (answers.truth <= high)))
         # The width was itself set on a sample, so chance in both sets of rows is allowed for.
         rows = 1 / (1 / len(answers) + 1 / sized_on)
@@ -152,7 +193,7 @@ class Amount(Target):
         return {"classes": [], "intervals": check}
 
     def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
-        rows = f"{summary['rows']['validation']:,} validation rows"
+        rows = f"{summary['held_out_rows']:,} held-out rows"
         if not (check := summary["intervals"]):
             return f"It gives no intervals: {rows} are too few to promise {settings.coverage:.0%}."
         value, low, high = check["observed"].values()
@@ -168,7 +209,7 @@ class Amount(Target):
         return [
             f"The {check['coverage']:.0%} prediction intervals hold only "
             f"{check['observed']['value']:.0%} of the test values, so the test rows differ from "
-            "the validation rows. Don't rely on the intervals."
+            "the held-out rows. Don't rely on the intervals."
         ]
 
     def curves(self, answers: Answers) -> dict[str, Curve]:
@@ -216,7 +257,7 @@ class Amount(Target):
                 Axis.shares("Share of rows within it"),
                 [
                     Series(curves.error_curve(rival.answers), "other", rival.title),
-                    Series(errors, "main", "network"),
+                    Series(errors, "main", "model"),
                 ],
             ),
         ]

@@ -1,4 +1,4 @@
-"""Correcting probabilities on the validation rows."""
+"""Correcting probabilities on held-out rows."""
 
 import math
 

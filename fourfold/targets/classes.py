@@ -11,7 +11,7 @@ from .answers import Answers, Json
 from .calibration import calibrate
 from .class_scores import ClassAnswers
 from .decision import Decision
-from .labels import Labels, sigmoid
+from .labels import LEAST_CHANCE, Labels
 from .target import Headline, Target, places
 from .thresholds import choose_class_weights, choose_threshold
 
@@ -48,6 +48,10 @@ class Classes(Labels):
 
     def row_weights(self, truth: np.ndarray, by_label: str | dict[str, float]) -> np.ndarray:
         return self.label_weights(truth, by_label)[truth]
+
+    def lean(self, truth: np.ndarray, by_label: str | dict[str, float]) -> np.ndarray | float:
+        weights = np.log(self.label_weights(truth, by_label))
+        return (weights - weights[0])[-self.width :]
 
     def decide(
         self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
@@ -93,7 +97,7 @@ class Classes(Labels):
         return {"enum": self.classes}
 
     def in_card(self, decision: Decision) -> str:
-        calibrated = " The probabilities were calibrated on the validation rows."
+        calibrated = " The probabilities were calibrated on the held-out rows."
         text = f"One of {code_spans(self.classes)}, with a probability for each."
         return text + calibrated * decision.is_calibrated
 
@@ -118,7 +122,6 @@ class TwoClasses(Classes):
 
     task = "binary"
     title = "two classes"
-    activation = "sigmoid"
     verdict_metric = epoch_metric = "roc_auc"
     goals = ("accuracy", "balanced_accuracy", "f1", "cost")
     settings = ("calibrate", "costs", "threshold")
@@ -127,9 +130,6 @@ class TwoClasses(Classes):
         logits, wanted = logits[..., 0], ops.cast(truth, "float32")[:, None]
         hits = ops.cast((logits > 0) == (wanted > 0.5), "float32")
         return ops.softplus(logits) - logits * wanted, hits
-
-    def activate(self, logits: np.ndarray) -> np.ndarray:
-        return sigmoid(logits)
 
     def _aimed(
         self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
@@ -149,7 +149,7 @@ class TwoClasses(Classes):
         return f"{super().in_card(decision)} {rule}"
 
     def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
-        calibration = self.calibration_note(decision, settings, summary["rows"]["validation"])
+        calibration = self.calibration_note(decision, settings, summary["held_out_rows"])
         aim = _aim(settings) * (settings.threshold is None)
         return (
             f"It predicts “{shortened(self.classes[1], 40)}” when the probability is above "
@@ -161,7 +161,6 @@ class TwoClasses(Classes):
 class ManyClasses(Classes):
     task = "multiclass"
     title = "many classes"
-    activation = "softmax"
     verdict_metric = epoch_metric = "accuracy"
     goals = ("accuracy", "balanced_accuracy", "f1")
     settings = ("calibrate",)
@@ -171,6 +170,10 @@ class ManyClasses(Classes):
     def width(self) -> int:
         return len(self.classes)
 
+    @property
+    def activation(self) -> str:
+        return "softmax"
+
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
         wanted = ops.cast(truth[:, None, None] == ops.arange(self.width), "float32")
         right = ops.sum(logits * wanted, -1)
@@ -179,6 +182,9 @@ class ManyClasses(Classes):
     def activate(self, logits: np.ndarray) -> np.ndarray:
         odds = np.exp(logits - logits.max(-1, keepdims=True))
         return odds / odds.sum(-1, keepdims=True)
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        return np.log(outputs + LEAST_CHANCE)
 
     def _aimed(
         self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
@@ -198,7 +204,7 @@ class ManyClasses(Classes):
 
     def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
         lean = f", after a lean towards rare classes{_aim(settings)}" * bool(decision.class_weights)
-        calibration = self.calibration_note(decision, settings, summary["rows"]["validation"])
+        calibration = self.calibration_note(decision, settings, summary["held_out_rows"])
         return f"It predicts the likeliest class{lean}. {calibration}"
 
 

@@ -1,4 +1,4 @@
-"""What was settled for a target on the validation rows. The defaults change nothing."""
+"""What was settled for a target on held-out rows. The defaults change nothing."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -36,7 +36,7 @@ class Decision:
 
     @property
     def has_intervals(self) -> bool:
-        """False for classes, and with too few validation rows to promise the coverage."""
+        """False for classes, and with too few held-out rows to promise the coverage."""
         return bool(self.half_widths)
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Sizing a regression's prediction intervals on the validation rows."""
+"""Sizing a regression's prediction intervals on held-out rows."""
 
 import math
 

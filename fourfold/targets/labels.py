@@ -18,6 +18,8 @@ from .target import Headline, Rival, Target
 if TYPE_CHECKING:
     from ..params.evaluate import EvaluateSettings
 
+LEAST_CHANCE = 1e-6
+
 
 @dataclass(frozen=True)
 class Labels(Target):
@@ -25,6 +27,16 @@ class Labels(Target):
     plain_metric = "accuracy"
     pooling_note: ClassVar[str] = ""
     rare_advice: ClassVar[str]
+
+    @property
+    def activation(self) -> str:
+        return "sigmoid"
+
+    def activate(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits)
+
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        return np.log((outputs + LEAST_CHANCE) / (1 - outputs + LEAST_CHANCE))
 
     def sizes(self, truth: np.ndarray) -> np.ndarray:
         """How many rows have each label."""
@@ -82,10 +94,10 @@ class Labels(Target):
 
     def calibration_note(self, decision: Decision, settings: "EvaluateSettings", rows: int) -> str:
         if decision.is_calibrated:
-            return f"Its probabilities were calibrated on {rows:,} validation rows."
+            return f"Its probabilities were calibrated on {rows:,} held-out rows."
         if not settings.calibrate:
             return "Its probabilities are its own, since evaluate.calibrate is off."
-        reason = f"{rows:,} validation rows gave no clear reason to change them"
+        reason = f"{rows:,} held-out rows gave no clear reason to change them"
         return f"Its probabilities are its own: {reason}."
 
     def cautions(self, summary: Json) -> list[str]:
@@ -115,7 +127,7 @@ class Labels(Target):
                 f"Nearer the top left is better.{self.pooling_note}",
                 Axis.shares("False positive rate"),
                 Axis.shares("True positive rate"),
-                [diagonal, Series(their_roc, "other", rival.title), Series(roc, "main", "network")],
+                [diagonal, Series(their_roc, "other", rival.title), Series(roc, "main", "model")],
             ),
             Chart(
                 "Precision and recall",
@@ -124,7 +136,7 @@ class Labels(Target):
                 Axis.shares("Precision"),
                 [
                     Series(their_precision, "other", rival.title),
-                    Series(precision, "main", "network"),
+                    Series(precision, "main", "model"),
                 ],
             ),
             Chart(
@@ -132,7 +144,7 @@ class Labels(Target):
                 "Honest probabilities lie on the dashed line.",
                 Axis.shares("Predicted probability"),
                 Axis.shares("Share that came true"),
-                [diagonal, Series(calibration, "marked", "network")],
+                [diagonal, Series(calibration, "marked", "model")],
             ),
         ]
 

@@ -81,7 +81,6 @@ class TagAnswers(ClassAnswers):
 class Tags(Labels):
     task = asked_as = "tags"
     title = "a set of tags"
-    activation = "sigmoid"
     answers_type = TagAnswers
     metrics = ("micro_f1", "macro_f1", "accuracy", "roc_auc", "average_precision", "log_loss")
     verdict_metric = "micro_f1"
@@ -135,9 +134,6 @@ class Tags(Labels):
         wanted = ops.cast(truth, "float32")[:, None]
         hits = ops.cast(ops.all((logits > 0) == (wanted > 0.5), -1), "float32")
         return ops.sum(ops.softplus(logits) - logits * wanted, -1), hits
-
-    def activate(self, logits: np.ndarray) -> np.ndarray:
-        return sigmoid(logits)
 
     def decide(
         self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
@@ -226,8 +222,8 @@ class Tags(Labels):
         return [*zip(actual, chosen, strict=True)]
 
     def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
-        rows = summary["rows"]["validation"]
-        aim = f", which gave the validation rows a good {METRIC_NAMES[self._goal(settings)]}"
+        rows = summary["held_out_rows"]
+        aim = f", which gave the held-out rows a good {METRIC_NAMES[self._goal(settings)]}"
         chosen = _rule(decision) + aim * bool(rows and settings.threshold is None)
         fallback = " A row with no tag that likely gets its likeliest." * decision.at_least_one
         return f"{chosen}.{fallback} {self.calibration_note(decision, settings, rows)}"

@@ -40,12 +40,14 @@ class Target:
     classes: list[Label] = field(default_factory=list)  # in the user's own spelling
     mean: float = 0.0  # with `scale`, what standardises an amount for training
     scale: float = 1.0
+    floor: float | None = None  # which no prediction of an amount goes under
+    power: float | None = None  # of the Tweedie loss, where an amount is learnt as its logarithm
+    trend: str | None = None  # the column of time along which an amount has one
 
     task: ClassVar[str]
     asked_as: ClassVar[str]  # in `data.task`
     title: ClassVar[str]
     is_amount: ClassVar[bool] = False
-    activation: ClassVar[str]
     answers_type: ClassVar[type[Answers]]
     metrics: ClassVar[tuple[str, ...]]
     verdict_metric: ClassVar[str]  # unless the settings name another
@@ -59,6 +61,11 @@ class Target:
     @property
     def width(self) -> int:
         return 1
+
+    @property
+    def activation(self) -> str:
+        """From logits to outputs, by Keras's name."""
+        raise NotImplementedError
 
     # The truth
 
@@ -100,6 +107,13 @@ class Target:
 
     # Training
 
+    def forms(self, truth: np.ndarray, time: str | None) -> list["Target"]:
+        """The ways to learn it that are worth a try, the plainest first."""
+        return [self]
+
+    def form_notes(self) -> list[str]:
+        return []
+
     def fitted(self, truth: np.ndarray, settings: "EncodeSettings") -> Self:
         return self
 
@@ -113,6 +127,10 @@ class Target:
         """For rows that have a value, under `train.class_weights`."""
         return np.ones(len(truth), np.float32)
 
+    def lean(self, truth: np.ndarray, by_label: str | dict[str, float]) -> np.ndarray | float:
+        """What training with those weights adds to the logits."""
+        return 0.0
+
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
         """Each member's loss and `plain_metric`, for logits (rows, members, width) in `ops`."""
         raise NotImplementedError
@@ -121,12 +139,28 @@ class Target:
         """What `activation` does, in NumPy."""
         raise NotImplementedError
 
+    def logits(self, outputs: np.ndarray) -> np.ndarray:
+        """The inverse of `activate`, kept finite."""
+        raise NotImplementedError
+
+    def trended(self, outputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """With `offsets` added to their logits."""
+        return outputs
+
+    def untrended(self, outputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return self.trended(outputs, -offsets)
+
+    def held_out_losses(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Of the rows that have a value."""
+        known = self.known(truth)
+        return self.answers(outputs[known], truth[known], Decision()).losses()
+
     # Deciding
 
     def decide(
         self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
     ) -> Decision:
-        """Settle the decision on validation rows. `weighted`: trained with class weights."""
+        """Settle the decision on held-out rows. `weighted`: trained with class weights."""
         raise NotImplementedError
 
     def scores(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:

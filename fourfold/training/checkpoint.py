@@ -1,4 +1,4 @@
-"""Saving a fit between epochs, so that a killed or lengthened run goes on from there."""
+"""Saving a stack of fits between epochs, so that a killed or lengthened run goes on from there."""
 
 import hashlib
 import json
@@ -19,14 +19,16 @@ _SHORTEST_GAP_SECONDS = 1.0
 
 
 class Checkpoint:
-    """One file. `origin` stands for all that shapes the fit besides its settings."""
+    """One file. `origin` stands for all that shapes the fits besides their settings."""
 
-    def __init__(self, folder: Path, fit: Fit, origin: str) -> None:
-        self._folder, self._fit = folder, fit
-        training = fit.network.training
+    def __init__(self, folder: Path, fits: list[Fit], origin: str) -> None:
+        self._folder, self._fits = folder, fits
+        network = fits[0].network
         # At a constant rate, a longer run starts with the very epochs of a shorter one.
-        ignored = {"tensorboard"} | ({"epochs"} if training.schedule == "constant" else set())
-        identity = fit.network.settings.model_dump_json() + training.model_dump_json(
+        ignored = {"tensorboard"} | (
+            {"epochs"} if network.training.schedule == "constant" else set()
+        )
+        identity = network.settings.model_dump_json() + network.training.model_dump_json(
             exclude=ignored
         )
         self._path = folder / f"{hashlib.sha256((origin + identity).encode()).hexdigest()[:16]}.npz"
@@ -34,8 +36,7 @@ class Checkpoint:
 
     def resume(self) -> int:
         """Load the checkpoint if it leads to this run, and give the epochs that it has done."""
-        fit = self._fit
-        for other in self._folder.glob("*"):
+        for other in self._folder.glob("*.npz"):
             if other != self._path:
                 other.unlink()
         try:
@@ -43,23 +44,29 @@ class Checkpoint:
                 arrays = dict(saved)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return 0
-        progress = Progress(**json.loads(arrays["progress"].tobytes()))
-        if len(progress.history) > (fit.network.training.epochs or 0):
+        progresses = [Progress(**each) for each in json.loads(arrays["progress"].tobytes())]
+        if (done := max(len(each.history) for each in progresses)) > self._fits[0].last_epoch:
             return 0
-        fit.progress = progress
-        fit.replica.restore([array for name, array in arrays.items() if name.startswith("now")])
-        fit.best_weights = [array for name, array in arrays.items() if name.startswith("best")]
-        return len(progress.history)
+        for place, (fit, progress) in enumerate(zip(self._fits, progresses, strict=True)):
+            now, fit.best_weights = (
+                [array for name, array in arrays.items() if name.startswith(f"{part}{place}_")]
+                for part in ("now", "best")
+            )
+            fit.progress = progress
+            fit.replica.restore(now)
+        return done
 
     def save_if_due(self) -> None:
         if time.monotonic() >= self._due:
             self.save()
 
     def save(self) -> None:
-        started, fit = time.monotonic(), self._fit
-        parts = {"now": fit.replica.snapshot(with_optimizer=True), "best": fit.best_weights}
-        arrays = {f"{name}{i}": array for name in parts for i, array in enumerate(parts[name])}
-        arrays["progress"] = np.frombuffer(json.dumps(asdict(fit.progress)).encode(), np.uint8)
+        started, arrays = time.monotonic(), {}
+        for place, fit in enumerate(self._fits):
+            parts = {"now": fit.replica.snapshot(with_optimizer=True), "best": fit.best_weights}
+            arrays |= {f"{n}{place}_{i}": array for n in parts for i, array in enumerate(parts[n])}
+        progresses = json.dumps([asdict(fit.progress) for fit in self._fits])
+        arrays["progress"] = np.frombuffer(progresses.encode(), np.uint8)
         with replacing(self._path) as draft:
             np.savez(draft, allow_pickle=False, **arrays)
         now = time.monotonic()

@@ -7,6 +7,7 @@ from ..core.errors import FourfoldError
 # Outputs are probabilities or standardised targets. Summing float32 in another order moves them
 # by about 1e-6, and a wrong layer or weight by far more.
 TOLERANCE = 1e-4
+PROBE_ROWS = 256
 
 
 def check_outputs(form: str, outputs: np.ndarray, expected: np.ndarray) -> float:

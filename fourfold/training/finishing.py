@@ -12,6 +12,7 @@ from ..targets.target import Target
 from .fit import Fit, mean_outputs
 from .loop import train_epochs
 from .reuse import attached
+from .stopping import Hindsight
 
 # How many validation rows' worth of weight the usual shares have against the fitted ones.
 _PRIOR_ROWS = 5.0
@@ -21,6 +22,7 @@ _LOG_ODDS_PER_MARGIN = 3.5
 def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
     """Gives the finished model's outputs for `scored`. Training can go on afterwards."""
     network, layout = fit.network, fit.network.layout
+    fit.learnt = Hindsight(fit.progress.best_epoch)
     with ExitStack() as stack:
         stack.enter_context(fit.kept_weights())
         if not (network.table_path or network.has_linear_path):
@@ -46,6 +48,9 @@ def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
                 truth = fit.validation.truths[place]
                 weights = fit.weights_of(target, truth)
                 shares[span] = _best_shares(target, held_out[:, span], truth, weights, usual)
+        if fit.hindsight and fit.hindsight.shares is not None:
+            shares = fit.hindsight.shares
+        fit.learnt = Hindsight(fit.progress.best_epoch, fits[-1].progress.best_epoch, shares)
         bias = linear.intercepts * shares[:, -1] if linear else np.zeros(layout.outputs)
         network.top.get_layer("blend").set_weights([np.vstack([*map(np.diag, shares.T)]), bias])
         if scored is None:
@@ -55,7 +60,8 @@ def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
 
 @contextmanager
 def _trained(network: Network, beside: Fit) -> Iterator[Fit]:
-    fit = Fit(network, beside.train, beside.validation)
+    hindsight = beside.hindsight and Hindsight(beside.hindsight.table_epoch)
+    fit = Fit(network, beside.train, beside.validation, hindsight)
     with attached([fit]):
         for _ in train_epochs([fit]):
             fit.require_finite()

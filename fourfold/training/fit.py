@@ -14,7 +14,7 @@ from ..targets.target import Target
 from .batches import NO_ROW, in_batches
 from .replica import Replica
 from .steps import Steps
-from .stopping import Progress, Standing
+from .stopping import Hindsight, Progress, Standing
 
 _TABLE_ROWS_AT_ONCE = 4096
 _PIXELS_AT_ONCE = 100_000
@@ -22,15 +22,26 @@ _MEASURED_ROWS = (128, 1024)
 
 
 class Fit:
-    def __init__(self, network: Network, train: Examples, validation: Examples | None) -> None:
+    def __init__(
+        self,
+        network: Network,
+        train: Examples,
+        validation: Examples | None,
+        hindsight: Hindsight | None = None,
+    ) -> None:
         self.network, self.train = network, train
         self.validation = validation if validation is not None and len(validation) else None
         self.lengths = text_lengths({name: train.inputs[name] for name in network.body.input})
         pairs = zip(network.layout.targets, train.truths, strict=True)
         self.row_weights = np.column_stack([self.weights_of(*pair) for pair in pairs])
+        if train.weights is not None:
+            self.row_weights *= train.weights[:, None]
         self.truths = [np.nan_to_num(truth) for truth in train.truths]
         self._known_shares = np.maximum(np.mean(self.row_weights > 0, axis=0), 1e-9)
-        self.progress = Progress()
+        self.hindsight, self.progress = hindsight, Progress()
+        # The schedule stays as it was for the fits that chose this epoch.
+        self.last_epoch = hindsight.epoch if hindsight else network.training.epochs or 0
+        self.learnt = Hindsight(0)  # until it is finished
         self.best_weights: list[np.ndarray] = []
 
     def weights_of(self, target: Target, truth: np.ndarray) -> np.ndarray:
@@ -58,7 +69,7 @@ class Fit:
                 f"model. Try {rate / 10:g}{clipping}.",
             )
 
-    def end_epoch(self, sums: np.ndarray, rate: float) -> None:
+    def end_epoch(self, sums: np.ndarray, rate: float) -> Standing | None:
         """`sums` are of the rows that didn't overflow: their count, loss and plain scores."""
         progress, training, layout = self.progress, self.network.training, self.network.layout
         epoch, rows = len(progress.history) + 1, float(sums[0])
@@ -75,7 +86,14 @@ class Fit:
         progress.history.append(entry | {"learning_rate": rate})
         if rows < len(self.train) / 2 or (standing and standing.overflowed > 1 / 2):
             progress.diverged = True
-        elif not training.patience or standing is None:
+        return standing
+
+    def keep_if_best(self, standing: Standing | None) -> None:
+        progress, training = self.progress, self.network.training
+        epoch = len(progress.history)
+        if progress.diverged:
+            return
+        if not training.patience or standing is None:
             progress.best_epoch = epoch
         elif progress.keeps(standing):
             self.best_weights = self.replica.snapshot(with_optimizer=False)

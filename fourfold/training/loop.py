@@ -11,6 +11,7 @@ from ..core.arrays import take
 from .batches import NO_ROW, augmented, learning_rates, shuffled_batches
 from .fit import Fit
 from .steps import Batch, Steps
+from .stopping import Standing
 
 CHUNK_BYTES = 16 << 20
 
@@ -25,11 +26,15 @@ class _Epoch:
     random: np.random.Generator
 
 
-def train_epochs(fits: list[Fit]) -> Iterator[int]:
-    """Train fits that are attached to the same steps, yielding each epoch's number as it ends."""
+def train_epochs(fits: list[Fit], *, together: bool = False) -> Iterator[int]:
+    """Train fits that are attached to the same steps, yielding each epoch's number as it ends.
+
+    `together`, they keep the one epoch that is best for all. Each one's own best epoch would
+    flatter it on its few validation rows.
+    """
     steps, training = fits[0].steps, fits[0].network.training
-    assert training.epochs and training.batch_size
-    for epoch in range(max(len(fit.progress.history) for fit in fits), training.epochs):
+    assert training.batch_size
+    for epoch in range(max(len(fit.progress.history) for fit in fits), fits[0].last_epoch):
         if not any(fit.is_running for fit in fits):
             return
         plans = []
@@ -40,9 +45,14 @@ def train_epochs(fits: list[Fit]) -> Iterator[int]:
             plans.append(_Epoch(fit, rows, learning_rates(training, epoch, len(rows)), random))
         salt = int(np.random.default_rng([training.seed, epoch, 1]).integers(2**30))
         sums = _in_chunks(steps, plans, salt) if steps.fused else _one_by_one(steps, plans[0], salt)
-        for plan, totals in zip(plans, sums, strict=True):
-            if plan.fit.is_running:
-                plan.fit.end_epoch(totals, float(plan.rates[-1]))
+        standings = {
+            plan.fit: plan.fit.end_epoch(totals, float(plan.rates[-1]))
+            for plan, totals in zip(plans, sums, strict=True)
+            if plan.fit.is_running
+        }
+        measured = [each for each in standings.values() if each]
+        for fit, own in standings.items():
+            fit.keep_if_best(Standing.of_all(measured) if together and own else own)
         yield epoch + 1
 
 

@@ -5,23 +5,21 @@ import io
 import itertools
 import math
 import warnings
-from pathlib import Path
 
 import keras
 import onnx
 import tensorflow as tf
 import tf2onnx
 
-from ..core.disk import replacing
+from ..members.graph import OPSET
 from ..networks.family import Tensor
 from ..networks.network import Network, states_of
 from .onnx_recurrence import add_recurrence, is_native
 
-_OPSET = 18
 _LARGE_MATRIX = 1 << 16
 
 
-def save_onnx(network: Network, path: Path) -> None:
+def as_onnx(network: Network) -> bytes:
     native = {name: each.model for name, each in network.towers.items() if is_native(each.model)}
     exported, model = _converted(network, native), network.model
     for name, tower in native.items():
@@ -36,8 +34,7 @@ def save_onnx(network: Network, path: Path) -> None:
         ir_version=exported.ir_version,
         producer_name="fourfold",
     )
-    with replacing(path) as draft:
-        draft.write_bytes(steady.SerializeToString())
+    return steady.SerializeToString()
 
 
 def _converted(network: Network, left_out: dict[str, keras.Model]) -> onnx.ModelProto:
@@ -64,7 +61,7 @@ def _converted(network: Network, left_out: dict[str, keras.Model]) -> onnx.Model
     signature = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in given.items()]
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         exported, _ = tf2onnx.convert.from_function(
-            tf.function(call, autograph=False), signature, opset=_OPSET
+            tf.function(call, autograph=False), signature, opset=OPSET
         )
     for value in [value for value in exported.graph.input if value.name in large]:
         exported.graph.input.remove(value)

@@ -1,19 +1,26 @@
-"""What a finished fit leaves on disk: the network in each format, and its history."""
+"""What training leaves on disk: the network in each format, its answers and its history."""
 
 import csv
 import io
 from importlib.metadata import version
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from ..core.disk import write_json, write_text
+from ..data.course import Course, Outline
+from ..data.examples import Examples, Layout, text_lengths
+from ..data.folds import Fold
+from ..members.graph import Graph
+from ..members.stored import Learnt
 from ..networks.network import Network
-from .fit import Fit, score_names
+from ..networks.parts import Ports
+from .checks import PROBE_ROWS
+from .fit import score_names
+from .folds import Recipe, Trained
 from .keras_file import save_keras
-
-_PROBE_ROWS = 256
 
 
 def summary_of(network: Network) -> str:
@@ -24,18 +31,41 @@ def summary_of(network: Network) -> str:
     return "\n".join(line.rstrip() for line in "\n".join(lines).strip().splitlines()) + "\n"
 
 
-def save_network(fit: Fit, folder: Path) -> None:
-    from .onnx_file import save_onnx  # only now, since the converter takes memory
+def save_network(
+    recipe: Recipe,
+    folds: dict[str, Fold],
+    trained: dict[str, Trained],
+    outline: Outline,
+    course: Course,
+    folder: Path,
+) -> None:
+    def networks(names: list[str]) -> list[Network]:
+        # Keras numbers unnamed operations across a thread, and the numbers reach the saved file.
+        keras.utils.clear_session(free_memory=False)
+        built = [recipe.network(folds[name]) for name in names]
+        for name, network in zip(names, built, strict=True):
+            network.model.set_weights(trained[name].weights)
+        return built
 
-    network, done = fit.network, fit.progress
-    save_keras(network.model, folder / "model.keras")
-    save_onnx(network, folder / "model.onnx")
+    def outputs(names: list[str]) -> np.ndarray:
+        found = [(folds[name].layout, trained[name].outputs) for name in names]
+        decoded = [layout.decoded(each) for layout, each in found if each is not None]
+        return np.vstack([np.empty((0, course.judged.layout.outputs)), *map(np.hstack, decoded)])
+
+    shipped = networks(outline.trials if outline.is_bagged else [outline.judged])
+    judged = onnx = _onnx(shipped)
+    if outline.refit:
+        onnx = _onnx(shipped := networks([outline.refit]))
+    Learnt.save(folder, outputs(outline.trials), outputs(outline.recent), judged, onnx)
+    network, done = shipped[0], trained[outline.trials[-1]].progress
     write_text(folder / "summary.txt", summary_of(network))
-    np.save(folder / "probe.npy", _keras_outputs(fit))
+    save_keras(model := _averaged(shipped), folder / "model.keras")
+    np.save(folder / "probe.npy", _keras_outputs(model, (course.refit or course.judged).train))
     write_json(
         folder / "network.json",
         {
-            "parameter_count": network.model.count_params(),
+            "parameter_count": model.count_params(),
+            "copies": len(shipped),
             "model": network.settings.model_dump(mode="json"),
             "train": network.training.model_dump(mode="json", exclude={"tensorboard"}),
             "paths": ["a dense network on the table alone"] * bool(network.table_path)
@@ -48,33 +78,47 @@ def save_network(fit: Fit, folder: Path) -> None:
     )
 
 
-def _keras_outputs(fit: Fit) -> np.ndarray:
+def _onnx(networks: list[Network]) -> bytes:
+    from .onnx_file import as_onnx  # only now, since the converter takes memory
+
+    if len(networks) == 1:
+        return as_onnx(networks[0])
+    graph = Graph(networks[0].layout)
+    return graph.finished(graph("Mean", *(graph.include(as_onnx(each)) for each in networks)))
+
+
+def _averaged(networks: list[Network]) -> keras.Model:
+    if len(networks) == 1:
+        return networks[0].model
+    ports, answers = Ports(networks[0].layout), []
+    for place, network in enumerate(networks, 1):
+        network.model.name = f"fold_{place}"
+        answers.append(network.model({name: ports[name] for name in network.model.input}))
+    mean = keras.layers.Average(name="output")(answers)
+    return keras.Model(dict(ports), mean, name=networks[0].settings.kind)
+
+
+def _keras_outputs(model: keras.Model, train: Examples) -> np.ndarray:
     """What the stock model says of the first training rows, to check other formats against."""
-    model = fit.network.model
-    call = (
-        tf.function(model, autograph=False, reduce_retracing=True)
-        if fit.lengths is not None
-        else model
-    )
-    rows = np.arange(min(_PROBE_ROWS, len(fit.train)))
-    parts = []
-    for batch in np.array_split(
-        rows, 8 if fit.network.layout.sizes("pixels") and len(rows) > 8 else 1
-    ):
-        inputs = fit.train.take(batch).inputs
-        parts.append(call({name: inputs[name] for name in model.input}).numpy())
-    return np.concatenate(parts)
+    first = train.take(rows := np.arange(min(PROBE_ROWS, len(train))))
+    inputs = {name: first.inputs[name] for name in model.input}
+    call = model
+    if text_lengths(inputs) is not None:
+        call = tf.function(model, autograph=False, reduce_retracing=True)
+    has_pixels = any(each.ndim == 4 for each in inputs.values())
+    batches = np.array_split(rows, 8 if has_pixels and len(rows) > 8 else 1)
+    return np.concatenate([call({n: each[b] for n, each in inputs.items()}) for b in batches])
 
 
-def save_history(fit: Fit, path: Path) -> None:
+def save_history(history: list[dict[str, float]], layout: Layout, path: Path) -> None:
     """Errors are written in their target's own units, and so is a lone target's loss."""
-    targets = fit.network.layout.targets
-    factors = dict(zip(score_names(fit.network.layout), (t.scale for t in targets), strict=True))
+    targets = layout.targets
+    factors = dict(zip(score_names(layout), (t.scale for t in targets), strict=True))
     factors["loss"] = targets[0].scale ** 2 if len(targets) == 1 else 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(fit.progress.history[0])
-    for entry in fit.progress.history:
+    writer.writerow(history[0])
+    for entry in history:
         writer.writerow(
             f"{value * factors.get(name.removeprefix('val_'), 1):.7g}"
             for name, value in entry.items()

@@ -3,6 +3,7 @@
 They hold no data and no start weights, so fits that share an architecture share them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from .replica import Replica
 
 # Up to this size a step is mostly overhead, which packing and stacking save.
 _SMALL_NETWORK = 50_000
+_SHORT_EPOCH = 600_000_000  # weights times rows, up to which a larger one is stacked too
+_MOST_STACKED = 10
 
 
 class Batch(NamedTuple):
@@ -25,12 +28,17 @@ class Batch(NamedTuple):
     rate: Tensor
 
 
-def can_stack(network: Network) -> bool:
-    return not network.towers and _is_small_and_fused(network)
+def stacks(networks: list[Network], rows: int) -> list[list[int]]:
+    """Which train as one. A rare category can make one fold's network another shape."""
+    groups = defaultdict(list)
+    for place, network in enumerate(networks):
+        can_stack = not network.towers and _is_small_and_fused(network, _SHORT_EPOCH // rows)
+        groups[(network.architecture, place // _MOST_STACKED) if can_stack else place].append(place)
+    return list(groups.values())
 
 
-def _is_small_and_fused(network: Network) -> bool:
-    return network.body.count_params() <= _SMALL_NETWORK and network.is_fused
+def _is_small_and_fused(network: Network, allowed: int = 0) -> bool:
+    return network.body.count_params() <= max(_SMALL_NETWORK, allowed) and network.is_fused
 
 
 def _compiled(function: Callable, **options: Any) -> Any:
@@ -49,7 +57,7 @@ class Steps:
     def __init__(self, network: Network, copies: int = 1) -> None:
         self._network, self.body, self.fused = network, network.body, network.is_fused
         self.sum_count = 2 + len(network.layout.targets)
-        packed = _is_small_and_fused(network)
+        packed = copies > 1 or _is_small_and_fused(network)
         self.replicas = [Replica(self.body, network.training, packed=packed) for _ in range(copies)]
         known = set(map(id, self.body.weights))
         self._seed_states = [each for each in self.body.variables if id(each) not in known]

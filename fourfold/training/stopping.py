@@ -1,7 +1,7 @@
 """Which epoch's weights a fit keeps, and when it stops."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -48,6 +48,14 @@ class Standing:
         overflowed = float(np.mean(~(outputs**2 < _LARGEST_LOSS).all(axis=1)))
         return cls([loss, *plain], overflowed, loss - gain, float(scores[0]), float(scores.std()))
 
+    @classmethod
+    def of_all(cls, each: list["Standing"]) -> "Standing":
+        figures, *means, error = (
+            np.mean(part, axis=0) for part in zip(*map(astuple, each), strict=True)
+        )
+        overflowed, loss, score = map(float, means)
+        return cls(figures.tolist(), overflowed, loss, score, float(error) / len(each) ** 0.5)
+
 
 @dataclass
 class Progress:
@@ -69,3 +77,19 @@ class Progress:
             self.best_epoch = len(self.history)
             self.kept_loss, self.kept_score = latest.calibrated_loss, latest.score
         return is_kept
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    """What held-out rows taught a fit, for a later one that holds none out."""
+
+    epoch: int
+    table_epoch: int = 0  # of the network on the table alone
+    shares: np.ndarray | None = None  # (outputs, paths)
+
+    @classmethod
+    def of_all(cls, each: list["Hindsight"]) -> "Hindsight":
+        medians = np.median([(one.epoch, one.table_epoch) for one in each], axis=0)
+        epoch, table_epoch = map(math.ceil, medians)
+        shares = [one.shares for one in each if one.shares is not None]
+        return cls(epoch, table_epoch, np.mean(shares, axis=0) if shares else None)

@@ -1,14 +1,16 @@
-"""Training one network to the end, with checkpoints, logs and a progress bar."""
+"""Training a stack of networks to the end, with checkpoints and logs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
-from ..core.console import progress, say
+from ..core.console import Advance, say
 from ..core.errors import SettingError
+from ..data.examples import Examples
 from .checkpoint import Checkpoint
 from .finishing import finish
 from .fit import Fit
@@ -16,24 +18,35 @@ from .loop import train_epochs
 from .reuse import attached
 
 
-def train_to_the_end(fit: Fit, scratch: Path, origin: str) -> None:
-    """Leave the best weights in the fit's Keras model. `origin` identifies the data and code."""
-    training = fit.network.training
-    with attached([fit]), _tensorboard(fit, scratch / "tensorboard") as log:
-        checkpoint = Checkpoint(scratch / "checkpoint", fit, origin)
-        if done := checkpoint.resume():
-            say(f"Going on from the checkpoint after epoch {done}.")
-        with progress("training", training.epochs, "epoch") as advance:
-            advance(done)
-            for _ in train_epochs([fit]):
+def train_to_the_end(
+    fits: list[Fit],
+    scratch: Path,
+    origin: str,
+    name: str = "",
+    scored: list[Examples | None] | None = None,
+    advance: Advance = lambda amount=1, note="": None,
+) -> list[np.ndarray | None]:
+    """Leave the best weights in each fit's Keras model, and give its outputs for `scored`.
+
+    The fits stop together. `origin` identifies the data and code, and `name` the stack.
+    """
+    epochs = fits[0].last_epoch
+    with attached(fits), _tensorboard(fits[-1], scratch / "tensorboard" / name) as log:
+        checkpoint = Checkpoint(scratch / "checkpoint" / name, fits, origin)
+        if resumed := checkpoint.resume():
+            say(f"Going on from the checkpoint after epoch {resumed}.")
+        advance(len(fits) * (done := resumed))
+        for done in train_epochs(fits, together=True):  # noqa: B007
+            for fit in fits:
                 fit.require_finite()
-                checkpoint.save_if_due()
-                log()
-                latest = fit.progress.history[-1]
-                advance(note=", ".join(f"{k} {v:.4g}" for k, v in latest.items() if "loss" in k))
-        if len(fit.progress.history) > done:
+            checkpoint.save_if_due()
+            log()
+            latest = fits[-1].progress.history[-1]
+            advance(len(fits), ", ".join(f"{k} {v:.4g}" for k, v in latest.items() if "loss" in k))
+        if done > resumed:
             checkpoint.save()
-        finish(fit)
+        advance(len(fits) * (epochs - done))
+        return list(map(finish, fits, scored or [None] * len(fits)))
 
 
 @contextmanager

@@ -2,28 +2,35 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fourfold.core.console import say
 from fourfold.core.disk import of_each_target, read_json
 from fourfold.core.errors import FourfoldError, listing
 from fourfold.core.paths import PipelinePaths
 from fourfold.core.wording import capitalised, code_span, markdown_block, markdown_table
+from fourfold.data.course import Outline, predicted_rows
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.evaluation.drift import Reference
+from fourfold.evaluation.results import cautions_of
+from fourfold.evaluation.unseen import judged_model, outputs_of
+from fourfold.members.stored import Learnt
 from fourfold.model.manifest import METRICS, Manifest
 from fourfold.params.evaluate import EvaluateSettings
 from fourfold.releases.gate import Gate, Incumbent, Ruling
 from fourfold.releases.history import Release
-from fourfold.releases.known_rows import KnownRows
+from fourfold.releases.known_rows import KnownRows, PastOutputs
 from fourfold.releases.locate import load
 from fourfold.releases.publishing import discard_unfinished, next_number, publish
-from fourfold.releases.store import BUNDLE, KNOWN_ROWS, REFERENCE, Releases, recipe_of
+from fourfold.releases.store import BUNDLE, KNOWN_ROWS, PAST_OUTPUTS, REFERENCE, Releases, recipe_of
 from fourfold.targets.judging import Judge
 
 from ..machinery.git import git
@@ -64,13 +71,18 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     if same := next((each for each in releases.releases if each.model == model), None):
         return _offer_again(releases, same, force)
 
-    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    settings = read_section(paths, "evaluate", "evaluate", EvaluateSettings)
-    judges = Judge.of_each(dataset.targets, settings)
-    constants = [open_baselines(paths.baselines / str(place))[0] for place in range(len(judges))]
-    ruling = _rule(Gate(dataset, split, judges, constants), paths.bundle, releases, force)
+    gate, is_refitted = gate_of(paths), bool(Outline.open(paths.encoded).refit)
+    dataset, split = gate.dataset, gate.split
+    ruling = _rule(gate, paths.bundle, releases, force)
+    cautions = cautions_of(of_each_target(read_json(paths.evaluation)))
     if not (ruling.passes or force):
-        return _verdict(f"Held back the new '{paths.name}'.", ruling, releases.released, held=True)
+        return _verdict(
+            f"Held back the new '{paths.name}'.",
+            ruling,
+            releases.released,
+            held=True,
+            cautions=cautions,
+        )
 
     def fill(folder: Path) -> None:
         # File by file, since `copytree` turns a full disk into a list of tuples.
@@ -79,10 +91,13 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
                 parents=True, exist_ok=True
             )
             shutil.copyfile(file, copy)
-        KnownRows.of(dataset, split).save(folder / KNOWN_ROWS)
-        Reference.fit(dataset, split.train).save(folder / REFERENCE)
+        KnownRows.of(dataset, split, is_refitted=is_refitted).save(folder / KNOWN_ROWS)
+        trained = np.concatenate([*vars(split).values()]) if is_refitted else split.train
+        Reference.fit(dataset, trained).save(folder / REFERENCE)
+        if is_refitted:
+            past_outputs(gate).save(folder / PAST_OUTPUTS)
 
-    number, (metric, scores) = next_number(paths), _scores(paths, judges)
+    number, (metric, scores) = next_number(paths), _scores(paths, gate.judges)
     origin = _origin(paths, dataset, split)
     publish(
         paths,
@@ -93,7 +108,31 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
         track=partial(track, paths.root),
     )
     manner = "" if ruling.passes else ", by force"
-    return _verdict(f"Released {paths.name}@{number}{manner}.", ruling, number, released=True)
+    return _verdict(
+        f"Released {paths.name}@{number}{manner}.", ruling, number, released=True, cautions=cautions
+    )
+
+
+def gate_of(paths: PipelinePaths) -> Gate:
+    dataset, split, blend = (
+        Dataset.open(paths.ingested),
+        Split.open(paths.split),
+        Learnt(paths.blend),
+    )
+    judges = Judge.of_each(
+        dataset.targets, read_section(paths, "evaluate", "evaluate", EvaluateSettings)
+    )
+    constants = [open_baselines(paths.baselines / str(place))[0] for place in range(len(judges))]
+    found = outputs_of(paths, judged_model(paths, blend), blend, dataset, split.test)
+    pairs = zip(found.retrained or found.test, found.held_out, strict=True)
+    rows = np.append(split.test, predicted_rows(paths.encoded, Outline.open(paths.encoded).trials))
+    return Gate(dataset, split, judges, constants, rows, [*map(np.vstack, pairs)])
+
+
+def past_outputs(gate: Gate) -> PastOutputs:
+    dataset, test = gate.dataset, gate.split.test
+    hashes = np.concatenate([rows.hashes(dataset.features) for rows in dataset.chunks(test)])
+    return PastOutputs(hashes, np.hstack(gate.outputs)[: len(test)])
 
 
 def _scores(paths: PipelinePaths, judges: list[Judge]) -> tuple[str, dict[str, float]]:
@@ -146,7 +185,13 @@ def _incumbent(releases: Releases) -> Incumbent | None:
     if (current := releases.current) is None:
         return None
     bundle = releases.bundle(current)
-    return Incumbent(current.number, load(bundle), KnownRows.load(bundle.parent / KNOWN_ROWS))
+    return Incumbent(
+        current.number,
+        load(bundle),
+        KnownRows.load(bundle.parent / KNOWN_ROWS),
+        of_each_target(read_json(bundle / METRICS)),
+        PastOutputs.load(bundle.parent / PAST_OUTPUTS),
+    )
 
 
 def _origin(paths: PipelinePaths, dataset: Dataset, split: Split) -> dict[str, Any]:
@@ -162,10 +207,19 @@ def _origin(paths: PipelinePaths, dataset: Dataset, split: Split) -> dict[str, A
 
 
 def _verdict(
-    headline: str, ruling: Ruling, number: int | None, *, released: bool = False, held: bool = False
+    headline: str,
+    ruling: Ruling,
+    number: int | None,
+    *,
+    released: bool = False,
+    held: bool = False,
+    cautions: Sequence[str] = (),
 ) -> Verdict:
-    say(f"{headline} {ruling.reason}")
-    quoted = markdown_block(textwrap.fill(ruling.reason, 70))
+    warnings = [f"Caution: {caution}" for caution in cautions]
+    say("\n".join([f"{headline} {ruling.reason}", *warnings]))
+    quoted = markdown_block(
+        "\n".join(textwrap.fill(each, 70) for each in (ruling.reason, *warnings))
+    )
     rows = [
         [
             code_span(other).replace("|", " ") if "'" in other else other,

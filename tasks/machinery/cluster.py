@@ -1,14 +1,19 @@
 """Connecting to the Dask scheduler that `params.yaml` names."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from fourfold.core.boxes import Box, run_boxed
 from fourfold.core.console import say
 from fourfold.core.errors import FourfoldError
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+
+Elsewhere = Callable[[list[Callable[[], Any]]], Iterator[Any]]
 
 
 @contextmanager
@@ -39,3 +44,21 @@ def dask_client(address: str) -> Iterator[Any]:
                 "Dask workers keep dying on this work, most likely for lack of memory. "
                 "Give them more with `dask worker --memory-limit`, and run again."
             ) from None
+
+
+@contextmanager
+def dask_map(root: Path, *, is_worth_it: bool) -> Iterator[Elsewhere | None]:
+    """What runs calls on the project's cluster and yields their results in order, if it has one."""
+    from fourfold.params.loading import dask_scheduler
+
+    if not (is_worth_it and (address := dask_scheduler(root))):
+        yield None
+        return
+    with dask_client(address) as client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+
+        def elsewhere(calls: list[Callable[[], Any]]) -> Iterator[Any]:
+            futures = [client.submit(run_boxed, Box(call), pure=False) for call in calls]
+            return (future.result() for future in futures)
+
+        yield elsewhere

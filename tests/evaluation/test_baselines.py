@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,11 +8,11 @@ from small_pipelines import build, customers
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.baselines import trees
+from fourfold.members.learning import LEARNERS
 from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.targets.decision import Decision
 
-STEPS = ("configure", "ingest", "split", "baselines")
+STEPS = ("configure", "ingest", "split", "encode", "baselines")
 
 
 def scores(paths, metric):
@@ -74,7 +76,7 @@ def test_the_test_rows_labels_reach_no_baseline(tmp_path):
 
 
 def test_large_data_is_sampled_without_losing_a_rare_class(tmp_path, monkeypatch):
-    monkeypatch.setattr(trees, "_MOST_ROWS", 100)
+    monkeypatch.setitem(LEARNERS, "trees", replace(LEARNERS["trees"], most_rows=100))
     frame = customers(2000)
     frame.loc[:4, "left"] = "rare"
     boosted = open_baselines(build(tmp_path, frame, steps=STEPS).baselines / "0")[-1]

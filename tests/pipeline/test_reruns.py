@@ -17,7 +17,7 @@ from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PipelinePaths
 
 ALL = {"configure", *STEPS}
-RETRAINS = {"configure", "tune", "train", "evaluate", "export"}
+RETRAINS = {"configure", "tune", "train", "blend", "evaluate", "export"}
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ RETRAINS = {"configure", "tune", "train", "evaluate", "export"}
     [
         ("data", {"drop": ["member"]}, ALL),
         ("split", {"seed": 1}, ALL - {"ingest"}),
-        ("encode", {"outliers": "keep"}, {"configure", "encode", "train", "evaluate", "export"}),
+        ("encode", {"outliers": "keep"}, ALL - {"ingest", "split", "tune"}),
         ("model", {"units": 4}, RETRAINS),
         ("train", {"epochs": 2}, RETRAINS),
         ("tune", {"folds": 2, "space": {"train": {"learning_rate": [0.003, 0.03]}}}, RETRAINS),

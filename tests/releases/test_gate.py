@@ -6,6 +6,8 @@ import pytest
 from small_pipelines import build, customers
 
 import fourfold
+from fourfold.core.disk import read_json
+from fourfold.tasks.commands.release import gate_of
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.baselines.stored import open_baselines
@@ -20,15 +22,9 @@ pytestmark = pytest.mark.xdist_group("gate")
 ROWS = customers(1500)
 
 
-def gate_of(paths):
-    dataset = Dataset.open(paths.ingested)
-    judges = Judge.of_each(dataset.targets, EvaluateSettings())
-    return Gate(dataset, Split.open(paths.split), judges, open_baselines(paths.baselines / "0")[:1])
-
-
 def released(paths):
-    gate = gate_of(paths)
-    return Incumbent(1, fourfold.load(paths.bundle), KnownRows.of(gate.dataset, gate.split))
+    gate, metrics = gate_of(paths), [read_json(paths.metrics)]
+    return Incumbent(1, fourfold.load(paths.bundle), KnownRows.of(gate.dataset, gate.split), metrics)
 
 
 def ruling(new, old=None):
@@ -42,7 +38,7 @@ def good(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def weak(tmp_path_factory):
-    """Blind to age. Without that column its rows hash, and so split, differently."""
+    """Blind to age."""
     return build(tmp_path_factory.mktemp("weak"), ROWS, data={"drop": ["age"]})
 
 
@@ -53,12 +49,11 @@ def test_a_first_model_only_has_to_beat_a_constant(weak):
 def test_a_better_model_passes_on_rows_that_neither_trained_on(good, weak):
     found = ruling(good, weak)
     assert found.passes
-    both = np.intersect1d(Split.open(good.split).test, Split.open(weak.split).test)
-    assert found.comparisons["release 1"].rows == len(both) < 100
+    assert found.comparisons["release 1"].rows == len(Split.open(good.split).test)
 
 
-def test_a_worse_model_is_held_back(good, weak):
-    found = gate_of(good).rule(fourfold.load(weak.bundle), released(good))
+def test_a_worse_model_is_held_back(good, tmp_path):
+    found = ruling(build(tmp_path, ROWS, train={"epochs": 1, "learning_rate": 0.004}), good)
     assert not found.passes
     assert found.reason.startswith("It is worse than release 1")
 
@@ -104,10 +99,9 @@ def test_a_release_that_needs_a_dropped_column_is_not_replaced_unseen(good, weak
 
 
 def test_too_few_rows_keep_the_release(good, weak):
-    gate, candidate = gate_of(good), fourfold.load(good.bundle)
-    half = replace(gate, split=replace(gate.split, test=gate.split.test[::4]))
-    half = replace(half, constants=[replace(each, test=each.test[::4]) for each in gate.constants])
-    found = half.rule(candidate, released(weak))
+    incumbent = released(weak)
+    incumbent.known.rows["trained"][Split.open(weak.split).test[20:]] = True
+    found = gate_of(good).rule(fourfold.load(good.bundle), incumbent)
     assert not found.passes
     assert "too few" in found.reason
 

@@ -19,14 +19,14 @@ def test_onnx_recurs_as_keras_does(operator, settings, tmp_path):
     import onnx
     from made_examples import inputs_of, made, network_for
 
-    from fourfold.training.onnx_file import save_onnx
+    from fourfold.training.onnx_file import as_onnx
 
     layout, examples = made("rnn", "multiclass", rows=20)
     settings = {"kind": "rnn", "embedding": 4, "units": 6} | settings
     built, random = network_for(settings, {}, layout, examples), np.random.default_rng(0)
     model = built.model
     model.set_weights([random.normal(0, 0.5, weights.shape) for weights in model.get_weights()])
-    save_onnx(built, path := tmp_path / "model.onnx")
+    (path := tmp_path / "model.onnx").write_bytes(as_onnx(built))
 
     onnx.checker.check_model(exported := onnx.load(path))
     assert operator in {node.op_type for node in exported.graph.node}

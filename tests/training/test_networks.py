@@ -76,13 +76,13 @@ def test_a_network_learns_and_every_format_agrees(model, task, tmp_path):
 
     from fourfold.training.finishing import finish
     from fourfold.training.keras_file import save_keras
-    from fourfold.training.onnx_file import save_onnx
+    from fourfold.training.onnx_file import as_onnx
 
     layout, examples = made(model["kind"], task, rows=200, ngrams="wide" in model)
     _, unseen = made(model["kind"], task, rows=60, seed=1, ngrams="wide" in model)
     fit = trained(fit_for(model, {"epochs": 12}, layout, examples, unseen))
     save_keras(fit.network.model, tmp_path / "model.keras")
-    save_onnx(fit.network, tmp_path / "model.onnx")
+    (tmp_path / "model.onnx").write_bytes(as_onnx(fit.network))
 
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     outputs = loaded(inputs_of(loaded, unseen)).numpy()

@@ -43,14 +43,14 @@ def test_a_diverging_run_ends_with_advice(tmp_path):
     layout, examples = made("ann", "regression")
     fit = fit_for(MODEL, {"optimizer": "sgd", "learning_rate": 1e4}, layout, examples)
     with pytest.raises(SettingError, match=r"train.learning_rate is 10000.*Try 1000"):
-        train_to_the_end(fit, tmp_path, "data")
+        train_to_the_end([fit], tmp_path, "data")
 
 
 def test_clipping_is_not_advised_to_a_run_that_clips(tmp_path):
     layout, examples = made("ann", "regression")
     train = {"optimizer": "sgd", "learning_rate": 1e12, "clip_norm": 1}
     with pytest.raises(SettingError, match=r"Try 1e\+11\.$"):
-        train_to_the_end(fit_for(MODEL, train, layout, examples), tmp_path, "data")
+        train_to_the_end([fit_for(MODEL, train, layout, examples)], tmp_path, "data")
 
 
 # The smaller one leaves each gradient finite, and overflows only their norm.
@@ -61,7 +61,7 @@ def test_a_batch_that_overflows_spoils_nothing(size, clip_norm, tmp_path):
     _, unseen = made("ann", "regression", seed=1)
     examples.inputs["features"][7] = size
     train = {"epochs": 15, "learning_rate": 0.02, "clip_norm": clip_norm}
-    train_to_the_end(fit := fit_for(MODEL, train, layout, examples, unseen), tmp_path, "data")
+    train_to_the_end([fit := fit_for(MODEL, train, layout, examples, unseen)], tmp_path, "data")
     assert fit.progress.history[-1]["val_loss"] < 0.7 * unseen.truths[0].var()
 
 
@@ -77,7 +77,7 @@ def test_a_recurrence_that_explodes_on_long_texts_still_trains(gain, tmp_path):
         if weight.name == "recurrent_kernel":
             weight.assign(gain * np.eye(5))
     start = weights(fit)
-    train_to_the_end(fit, tmp_path, "data")
+    train_to_the_end([fit], tmp_path, "data")
     assert 0.005 < np.abs(weights(fit) - start).max() < 0.1
 
 
@@ -164,7 +164,7 @@ def test_dropout_draws_a_new_mask_for_each_step():
 def test_a_second_run_ends_as_a_straight_one(first, second, origin, resumes, tmp_path, caplog):
     def run(train, folder, origin):
         fit = fit_for(MODEL, train, LAYOUT, EXAMPLES, made("ann", seed=1)[1])
-        train_to_the_end(fit, tmp_path / folder, origin)
+        train_to_the_end([fit], tmp_path / folder, origin)
         return fit
 
     caplog.set_level(logging.INFO, "fourfold")
@@ -178,10 +178,10 @@ def test_a_second_run_ends_as_a_straight_one(first, second, origin, resumes, tmp
 
 def test_a_damaged_checkpoint_starts_afresh(tmp_path):
     first, second = (fit_for(MODEL, {"epochs": 3}, LAYOUT, EXAMPLES) for _ in range(2))
-    train_to_the_end(first, tmp_path, "data")
+    train_to_the_end([first], tmp_path, "data")
     (saved,) = (tmp_path / "checkpoint").iterdir()
     saved.write_bytes(saved.read_bytes()[:200])
-    train_to_the_end(second, tmp_path, "data")
+    train_to_the_end([second], tmp_path, "data")
     assert weights(second).tobytes() == weights(first).tobytes()
 
 
@@ -189,7 +189,7 @@ def test_tensorboard_gets_every_epoch(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     fit = fit_for(MODEL, {"epochs": 3, "tensorboard": True}, LAYOUT, EXAMPLES)
-    train_to_the_end(fit, tmp_path, "data")
+    train_to_the_end([fit], tmp_path, "data")
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
     assert [event.step for event in events.Tensors("loss")] == [1, 2, 3]
 

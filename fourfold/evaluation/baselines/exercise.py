@@ -1,4 +1,4 @@
-"""What every baseline is given: one target that scikit-learn can fit, and the rows that have it."""
+"""What the linear baseline is given: a target that scikit-learn can fit, and its rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,9 +43,8 @@ class Learner(NamedTuple):
     matrix: Callable[[np.ndarray], Any]
     width: int  # the values in a row of that matrix
     fit: Callable[[Exercise], Any]
-    name: str
     title: str
-    method: Callable[[list[Any]], str]  # from the fitted models
+    method: str
 
 
 @dataclass(frozen=True)

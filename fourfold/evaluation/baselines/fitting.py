@@ -1,4 +1,4 @@
-"""Fitting one target's baselines, and running them over the held-out rows."""
+"""The baselines that are no members: a constant, and a linear model on texts and images."""
 
 from collections.abc import Iterator
 
@@ -6,27 +6,31 @@ import numpy as np
 
 from ...data.dataset import Dataset
 from ...data.splitting import Split
+from ...members.learning import steadily
 from .exercise import Exercise, Learner, Material
 from .linear import linear_model
 from .stored import Baseline
-from .trees import boosted_trees
 
 _CHUNK_CELLS = 5_000_000
 
 
-def baselines_of(dataset: Dataset, split: Split, place: int) -> Iterator[Baseline]:
+def plain_baselines(
+    dataset: Dataset, split: Split, place: int, held_out: np.ndarray, *, has_linear: bool
+) -> Iterator[Baseline]:
+    """`has_linear` says that a linear model of the table is among the members."""
     target, truth = dataset.targets[place], dataset.truths[place]
     material = Material(dataset, split.among(target.known(truth)), target, truth)
     train = material.split.train
     # In blocks, since a row for each class would be large.
     blocks = np.array_split(truth[train], 1 + len(train) * target.width // _CHUNK_CELLS)
     usual = np.sum([target.wanted(block).sum(axis=0) for block in blocks], axis=0) / len(train)
-    validation, test = (np.tile(usual, (len(rows), 1)) for rows in (split.validation, split.test))
+    validation, test = (np.tile(usual, (len(rows), 1)) for rows in (held_out, split.test))
     method = f"the {'mean' if target.is_amount else 'shares'} of the training rows"
-    yield Baseline("constant", "a constant guess", method, len(train), validation, test)
-    for prepare in (linear_model, boosted_trees) if np.ptp(truth[train], axis=0).any() else ():
-        if learner := prepare(material):
-            yield _fitted(learner, material, split, usual)
+    yield Baseline("constant", "a constant guess", method, len(train), held_out, validation, test)
+    if not has_linear and np.ptp(truth[train], axis=0).any():
+        with steadily():
+            linear = _fitted(linear_model(material), material, split, usual)
+        yield linear
 
 
 def _fitted(learner: Learner, material: Material, split: Split, usual: np.ndarray) -> Baseline:
@@ -51,5 +55,7 @@ def _fitted(learner: Learner, material: Material, split: Split, usual: np.ndarra
         )
         for rows in (split.validation, split.test)
     )
-    method = learner.method([model for model in models if model is not None])
-    return Baseline(learner.name, learner.title, method, len(learner.rows), validation, test)
+    rows = len(learner.rows)
+    return Baseline(
+        "linear", learner.title, learner.method, rows, split.validation, validation, test
+    )

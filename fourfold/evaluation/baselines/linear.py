@@ -83,9 +83,7 @@ def linear_model(material: Material) -> Learner:
     used = [words for words, is_used in inputs.items() if is_used]
     method = f"{'ridge' if target.is_amount else 'logistic'} regression on {', with '.join(used)}"
     title = "a bag of words" if has_texts and len(used) == 1 else "a linear model"
-    return Learner(
-        rows, lambda rows: shaped(joined(rows)), width, fit, "linear", title, lambda _: method
-    )
+    return Learner(rows, lambda rows: shaped(joined(rows)), width, fit, title, method)
 
 
 def _models(

@@ -1,4 +1,4 @@
-"""A baseline as it is kept: its outputs for the held-out rows, and no model."""
+"""A baseline as the report and the gate see it: its outputs for rows that it didn't learn from."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 from ...core.disk import read_json, write_json
 
 _INDEX = "baselines.json"
+_FACTS, _ARRAYS = ("name", "title", "method", "rows"), ("held_out_rows", "held_out", "test")
 
 
 @dataclass(frozen=True)
@@ -17,28 +18,21 @@ class Baseline:
     name: str
     title: str
     method: str
-    rows: int  # how many training rows it was fitted on
-    validation: np.ndarray
+    rows: int  # how many it was fitted on
+    held_out_rows: np.ndarray  # of the data set, on which its decision is settled
+    held_out: np.ndarray
     test: np.ndarray
 
 
 def save_baselines(folder: Path, baselines: list[Baseline]) -> None:
-    index = [
-        {"name": each.name, "title": each.title, "method": each.method, "rows": each.rows}
-        for each in baselines
-    ]
-    write_json(folder / _INDEX, index)
+    write_json(folder / _INDEX, [{key: getattr(b, key) for key in _FACTS} for b in baselines])
     for each in baselines:
-        np.save(folder / f"{each.name}-validation.npy", each.validation)
-        np.save(folder / f"{each.name}-test.npy", each.test)
+        arrays = {key: getattr(each, key) for key in _ARRAYS}
+        np.savez(folder / f"{each.name}.npz", allow_pickle=False, **arrays)
 
 
 def open_baselines(folder: Path) -> list[Baseline]:
     return [
-        Baseline(
-            **entry,
-            validation=np.load(folder / f"{entry['name']}-validation.npy"),
-            test=np.load(folder / f"{entry['name']}-test.npy"),
-        )
+        Baseline(**entry, **np.load(folder / f"{entry['name']}.npz"))
         for entry in read_json(folder / _INDEX)
     ]

@@ -16,6 +16,7 @@ from ...targets.answers import LOWER_IS_BETTER
 from ...targets.target import Rival
 from ..assessment import Assessment
 from ..importance import permutation_importance, scores_by_slice
+from ..making import Making
 from . import figures, prose, tables
 from .mistakes import worst_mistakes
 
@@ -35,12 +36,14 @@ def render_report(
     network: Json,
     history: pd.DataFrame,
     split_rows: dict[str, int],
+    making: Making,
 ) -> str:
     note = prose.learning_note(history, network)
     return _template().render(
         name=paths.name,
         column_count=len(dataset.columns),
-        purpose=prose.purpose(dataset, network["model"]["kind"]),
+        purpose=prose.purpose(dataset, network["model"]["kind"], making.is_network_alone),
+        making=making,
         targets=[_of_target(dataset, model, place, *each) for place, each in enumerate(results)],
         meanings=prose.METRIC_MEANINGS,
         learning=figures.learning_charts(history, network["best_epoch"], note),
@@ -61,7 +64,8 @@ def _of_target(
     ranked = sorted(dataset.features, key=lambda each: -importance.get(each.name, -np.inf))
     shown = ranked[:_MOST_MISTAKE_COLUMNS]
     mistakes = worst_mistakes(dataset, found, shown)
-    models = [("network", summary["test"])]
+    models = [("the model", summary["test"])]
+    models += [("the network alone", summary["network"])] * bool(summary["network"])
     models += [(each["title"], each["test"]) for each in reversed(summary["baselines"].values())]
     largest_loss, counts = max(importance.values(), default=0), target.confusions(found.test)
     matrix = (
@@ -72,7 +76,7 @@ def _of_target(
     return {
         "name": target.name,
         "summary": summary,
-        "cautions": prose.cautions(found, summary),
+        "cautions": summary["cautions"],
         "models": models,
         "verdict_axis": _axis_of([scores[metric] for _, scores in models]),
         "tiles": list(dict.fromkeys([metric, *(n for n in _TILES if n in summary["test"])]))[:4],

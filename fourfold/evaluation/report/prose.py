@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.wording import in_words
 from ...data.dataset import Dataset
 from ...params.model import KINDS
-from ..assessment import Assessment
-from ..comparison import compare
 
 METRIC_MEANINGS = {
     "accuracy": "The share of rows that it gets right.",
@@ -28,31 +27,12 @@ METRIC_MEANINGS = {
 }
 
 
-def purpose(dataset: Dataset, family: str) -> str:
+def purpose(dataset: Dataset, family: str, is_alone: bool) -> str:
     counts = Counter(each.column.type if each.has_parts else "column" for each in dataset.features)
     inputs = [f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in counts.items()]
     targets = [f"{target.name} ({target.title})" for target in dataset.targets]
-    return f"A {KINDS[family].title} that predicts {_and(targets)} from {_and(inputs)}."
-
-
-def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def cautions(assessment: Assessment, summary: dict[str, Any]) -> list[str]:
-    """What a reader of the verdict alone must not miss."""
-    found = []
-    guesses = next(answers for each, answers in assessment.baselines if each.name == "constant")
-    floor = compare(assessment.judge.metric, assessment.test, guesses, assessment.samples)
-    if floor.outcome in ("ties", "loses"):
-        found.append(f"The network is no better than a constant guess: {floor.evidence}.")
-    rows, fitted = summary["rows"]["train"], min(each.rows for each, _ in assessment.baselines)
-    if fitted < rows and summary["verdict"]["outcome"] == "wins":
-        found.append(
-            f"To bound its time, a baseline was fitted on only {fitted:,} of the {rows:,} "
-            "training rows. It might do better on them all."
-        )
-    return found + assessment.judge.target.cautions(summary)
+    subject = KINDS[family].title if is_alone else "model"
+    return f"A {subject} that predicts {in_words(targets)} from {in_words(inputs)}."
 
 
 def learning_note(history: pd.DataFrame, network: dict[str, Any]) -> str:

@@ -38,8 +38,9 @@ def network_facts(network: dict[str, Any]) -> dict[str, str]:
     facts = {
         "Family": capitalised(KINDS[settings.pop("kind")].title),
         "Parameters": f"{network['parameter_count']:,}",
+        "Copies averaged": str(network["copies"]) if network["copies"] > 1 else "",
     }
-    return facts | {
+    return {name: value for name, value in facts.items() if value} | {
         capitalised(name.replace("_", " ")): _setting_text(value)
         for name, value in settings.items()
         if value and value != "none"

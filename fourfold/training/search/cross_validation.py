@@ -1,12 +1,12 @@
 """Training and scoring a job's candidates on every fold."""
 
 import math
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.errors import FourfoldError
+from ...data.folds import Fold
 from ...networks.network import build_network, settle
 from ...targets.answers import LOWER_IS_BETTER, cost
 from ...targets.decision import Decision
@@ -14,10 +14,8 @@ from ..finishing import finish
 from ..fit import Fit
 from ..loop import train_epochs
 from ..reuse import attached
-from ..steps import can_stack
-from .jobs import Fold, Job, Outcome, is_hopeless
-
-_MOST_STACKED = 10
+from ..steps import stacks
+from .jobs import Job, Outcome, is_hopeless
 
 
 def cross_validate(folds: list[Fold], job: Job) -> list[Outcome]:
@@ -48,7 +46,7 @@ def _share_a_run(folds: list[Fold], job: Job, epochs: list[int]) -> list[Outcome
     early_epoch = math.ceil(max(epochs) / 3) if job.prune else None
     scores: dict[int, dict[int, float | None]] = {count: {} for count in epochs}
 
-    for places in _stacks(fits):
+    for places in stacks([fit.network for fit in fits], job.rows):
         stack = [fits[place] for place in places]
         with attached(stack):
             for epoch in train_epochs(stack):
@@ -81,18 +79,9 @@ def _concluded(outcome: Outcome, epochs: int, scores: list[float | None], metric
     return replace(outcome, scores=finite)
 
 
-def _stacks(fits: list[Fit]) -> list[list[int]]:
-    """Which folds train as one. A rare category can make one fold's network another shape."""
-    if not can_stack(fits[0].network):
-        return [[place] for place in range(len(fits))]
-    groups = defaultdict(list)
-    for place, fit in enumerate(fits):
-        groups[fit.network.architecture, place // _MOST_STACKED].append(place)
-    return list(groups.values())
-
-
 def _score(fit: Fit, fold: Fold, metric: str) -> float | None:
     """None where the fit has diverged."""
+    assert fold.held_out
     outputs = None if fit.progress.diverged else finish(fit, fold.held_out)
     if outputs is None or not np.isfinite(outputs).all():
         return None

@@ -6,33 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...data.encoder import Encoder
-from ...data.examples import Examples, Layout
+from ...data.folds import Fold
 from ...params.model import NetworkSettings
 from ...params.train import TrainSettings
 
 
-@dataclass(frozen=True)
-class Fold:
-    """`validation` comes out of the fold's own training rows, so `held_out` steers nothing."""
-
-    layout: Layout
-    train: Examples
-    validation: Examples | None
-    held_out: Examples
-
-    @classmethod
-    def open(cls, folder: Path) -> "Fold":
-        encoder, validation = Encoder.load(folder / "encoder.json"), folder / "validation"
-        return cls(
-            encoder.layout,
-            Examples.open(folder / "train"),
-            Examples.open(validation) if validation.exists() else None,
-            Examples.open(folder / "held_out"),
-        )
-
-
 def open_folds(folder: Path) -> list[Fold]:
+    """Each one's `validation` comes out of its training rows, so `held_out` steers nothing."""
     return [Fold.open(each) for each in sorted(folder.iterdir())]
 
 

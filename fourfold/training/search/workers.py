@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ...core.boxes import Box
 from ...core.errors import FourfoldError
 from .jobs import Job, Outcome, open_folds, run_job
 
@@ -74,9 +75,9 @@ def dask_workers(client: Any) -> Workers:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             for folder in {folder for folder, _ in jobs} - sent.keys():
-                sent[folder] = client.submit(_unboxed, _Box(open_folds(folder)), pure=False)
+                sent[folder] = client.submit(_unboxed, Box(open_folds(folder)), pure=False)
         places = {
-            client.submit(_run_boxed, sent[folder], _Box(job), pure=False): place
+            client.submit(_run_boxed, sent[folder], Box(job), pure=False): place
             for place, (folder, job) in enumerate(jobs)
         }
         for future in as_completed(places, loop=client.loop):
@@ -85,16 +86,9 @@ def dask_workers(client: Any) -> Workers:
     return run
 
 
-class _Box:
-    """Keeps Dask from searching through an argument and rebuilding it."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-
-def _unboxed(box: _Box) -> Any:
+def _unboxed(box: Box) -> Any:
     return box.content
 
 
-def _run_boxed(folds: Any, job: _Box) -> list[Outcome]:
+def _run_boxed(folds: Any, job: Box) -> list[Outcome]:
     return run_job(folds, job.content)

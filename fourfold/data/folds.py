@@ -1,0 +1,24 @@
+"""Encoded rows to fit on, with those that steer the fit and those that it predicts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .encoder import Encoder
+from .examples import Examples, Layout
+
+
+@dataclass(frozen=True)
+class Fold:
+    layout: Layout
+    train: Examples
+    validation: Examples | None
+    held_out: Examples | None
+
+    @classmethod
+    def open(cls, folder: Path) -> "Fold":
+        validation, held_out = (
+            Examples.open(path) if path.exists() else None
+            for path in (folder / "validation", folder / "held_out")
+        )
+        layout = Encoder.load(folder / "encoder.json").layout
+        return cls(layout, Examples.open(folder / "train"), validation, held_out)

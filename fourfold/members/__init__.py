@@ -1,0 +1,1 @@
+"""The ways to predict besides the network, and their blend with it."""
