@@ -86,14 +86,13 @@ class Course:
     def open(cls, folder: Path) -> "Course":
         outline = Outline.open(folder)
         trials = [Fold.open(folder / name) for name in outline.trials]
-        whole, refit = (
-            name and Fold.open(folder / name) for name in (outline.whole, outline.refit)
-        )
+        names = outline.whole, outline.refit
+        whole, refit = (Fold.open(folder / name) if name else None for name in names)
         return cls(
             [replace(fold, validation=fold.held_out) for fold in trials],
-            whole or None,
+            whole,
             [Fold.open(folder / name) for name in outline.recent],
-            refit or None,
+            refit,
             outline.rows,
         )
 

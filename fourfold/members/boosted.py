@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -109,13 +110,11 @@ def _trees(text: str, width: int) -> list[Tree]:
         lines = re.findall(rf"^{field}=(.*)$", text, re.MULTILINE)
         return [np.array(line.split(), kind) for line in lines]
 
-    nodes = zip(*(each_tree(*field) for field in _FIELDS.items()), strict=True)
-    return [
-        Tree(*splits, values, np.full(len(values), place % width))
-        for place, (splits, values) in enumerate(
-            zip(nodes, each_tree("leaf_value", float), strict=True)
-        )
-    ]
+    leaves = each_tree("leaf_value", float)
+    outputs = [np.full(len(values), place % width) for place, values in enumerate(leaves)]
+    return list(
+        map(Tree._make, zip(*starmap(each_tree, _FIELDS.items()), leaves, outputs, strict=True))
+    )
 
 
 LEARNER = Learner(

@@ -29,7 +29,8 @@ def _fit(exercise: Exercise, columns: TreeColumns, held_out: np.ndarray, leaf_ro
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     target, budget = exercise.target, _MOST_LEAVES * exercise.target.width // exercise.outputs
-    forest: Any = (ExtraTreesRegressor if target.is_amount else ExtraTreesClassifier)(
+    kind: Any = ExtraTreesRegressor if target.is_amount else ExtraTreesClassifier
+    forest = kind(
         5,
         min_samples_leaf=leaf_rows,
         max_leaf_nodes=max(budget // _FEWEST_TREES, 16),

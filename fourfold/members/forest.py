@@ -95,7 +95,7 @@ class TreeColumns:
     def __call__(self, inputs: Inputs) -> np.ndarray:
         blocks = [inputs["features"]] if self._layout.features else []
         if self._layout.categories:
-            blocks.append(np.hstack(self._table[inputs["categories"].T]))
+            blocks += [self._table[ids] for ids in inputs["categories"].T]
         return np.hstack(blocks)
 
     def draw(self, graph: Graph) -> str:

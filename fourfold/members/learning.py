@@ -81,7 +81,10 @@ def steadily() -> Iterator[None]:
 
 
 def settled(
-    learner: Learner, exercises: list[Exercise], truths: list[np.ndarray], each: Callable = map
+    learner: Learner,
+    exercises: list[Exercise],
+    truths: list[np.ndarray],
+    each: Callable[..., Iterator[Any]] = map,
 ) -> list[Fitted]:
     """The folds go in step, and keep the one setting that is best for all their held-out rows."""
     target = exercises[0].target

@@ -42,7 +42,7 @@ def _model(exercise: Exercise, penalty: float, last: Any) -> Any:
 
     if (target := exercise.target).activation == "linear":
         return Ridge(penalty)
-    if target.is_amount:
+    if target.power:
         model = last or TweedieRegressor(power=target.power, link="log", warm_start=True)
         return model.set_params(alpha=penalty / len(exercise.truth))
     return (last or LogisticRegression(warm_start=True, tol=1e-3)).set_params(C=1 / penalty)
@@ -63,7 +63,7 @@ def _coefficients(model: Any, target: Target) -> tuple[np.ndarray, np.ndarray]:
 def _draw(
     exercise: Exercise, weights: np.ndarray, bias: np.ndarray, ceiling: float, graph: Graph
 ) -> str:
-    layout, terms = exercise.layout, [bias]
+    layout, terms = exercise.layout, list[Any]([bias])
     if layout.features:
         terms.append(graph("MatMul", graph.input("features"), weights[: layout.features]))
     if layout.categories:

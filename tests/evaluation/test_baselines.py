@@ -8,8 +8,8 @@ from small_pipelines import build, customers
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.members.learning import LEARNERS
 from fourfold.evaluation.baselines.stored import open_baselines
+from fourfold.members.learning import LEARNERS
 from fourfold.targets.decision import Decision
 
 STEPS = ("configure", "ingest", "split", "encode", "baselines")

@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import small_pipelines
+from fourfold.tasks.commands.release import gate_of
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from listings import TARGETS, build, write_listings
 from playwright.sync_api import expect
@@ -19,20 +21,17 @@ from served import assert_same_answers, fourfold_command, running, wait_for
 
 import fourfold
 from fourfold import features
-from fourfold.core.disk import read_json
+from fourfold.core.disk import of_each_target, read_json
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.evaluation.drift import Reference, Watch
 from fourfold.model.batch import predict_file
 from fourfold.model.model import Model
-from fourfold.params.evaluate import EvaluateSettings
 from fourfold.params.loading import load_params
-from fourfold.releases.gate import Gate, Incumbent
+from fourfold.releases.gate import Incumbent
 from fourfold.releases.known_rows import KnownRows
 from fourfold.serving import openapi
-from fourfold.targets.judging import Judge
 
 pytestmark = pytest.mark.xdist_group("mixed")
 
@@ -194,9 +193,7 @@ def test_the_page_asks_for_every_column(paths, fresh, browser):
 
 
 def test_the_gate_lets_no_target_get_worse(paths, model):
-    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    constants = [open_baselines(paths.baselines / str(place))[0] for place in range(3)]
-    gate = Gate(dataset, split, Judge.of_each(dataset.targets, EvaluateSettings()), constants)
+    gate, metrics = gate_of(paths), of_each_target(read_json(paths.metrics))
 
     def blurred(*places):
         def member(inputs):
@@ -209,7 +206,9 @@ def test_the_gate_lets_no_target_get_worse(paths, model):
         return Model(model.encoder, [(member, 1.0)], [head.decision for head in model.heads])
 
     def ruling(candidate, released):
-        return gate.rule(candidate, Incumbent(1, released, KnownRows.of(dataset, split)))
+        own = replace(gate, outputs=candidate.outputs_in(gate.dataset, gate.rows))
+        known = KnownRows.of(gate.dataset, gate.split)
+        return own.rule(candidate, Incumbent(1, released, known, metrics))
 
     assert gate.rule(model, None).passes
     assert ruling(model, blurred(0)).passes

@@ -39,7 +39,7 @@ def test_killed_training_goes_on_and_ends_with_the_same_bytes(project):
     scratch, network = project / ".fourfold" / "table", project / "artifacts" / "table" / "network"
     shutil.rmtree(scratch)
     with started("fourfold stage train table", project, stdout=subprocess.DEVNULL) as training:
-        wait_for(lambda: list(scratch.glob("checkpoint/[!.]*")), training)
+        wait_for(lambda: list(scratch.glob("checkpoint/*/[!.]*")), training)
     printed = shell(project, "fourfold stage train table")
     assert 0 < int(printed.split("checkpoint after epoch ")[1].split(".")[0]) < 600
     resumed = digests(network)

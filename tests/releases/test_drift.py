@@ -84,7 +84,7 @@ def test_later_dates_are_no_drift(reference):
 )
 def test_other_words_and_darker_pictures_are_drift(trained_project, name, change):
     paths = PipelinePaths(trained_project, name)
-    dataset, encoder = Dataset.open(paths.ingested), Encoder.load(paths.encoded / "encoder.json")
+    dataset, encoder = Dataset.open(paths.ingested), Encoder.load(paths.bundle / "encoder.json")
     (feature,), rows = dataset.features, np.arange(len(dataset))
     reference = Reference.fit(dataset, rows[::2]), encoder
     new = dataset.take(rows[1::2])[feature.name]

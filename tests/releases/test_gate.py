@@ -1,21 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
+from fourfold.tasks.commands.release import gate_of
 from small_pipelines import build, customers
 
 import fourfold
 from fourfold.core.disk import read_json
-from fourfold.tasks.commands.release import gate_of
-from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
-from fourfold.evaluation.baselines.stored import open_baselines
-from fourfold.params.evaluate import EvaluateSettings
-from fourfold.releases.gate import Gate, Incumbent
+from fourfold.releases.gate import Incumbent
 from fourfold.releases.known_rows import KnownRows
 from fourfold.targets.amount import Amount
-from fourfold.targets.judging import Judge
 
 pytestmark = pytest.mark.xdist_group("gate")
 
@@ -24,7 +18,9 @@ ROWS = customers(1500)
 
 def released(paths):
     gate, metrics = gate_of(paths), [read_json(paths.metrics)]
-    return Incumbent(1, fourfold.load(paths.bundle), KnownRows.of(gate.dataset, gate.split), metrics)
+    return Incumbent(
+        1, fourfold.load(paths.bundle), KnownRows.of(gate.dataset, gate.split), metrics
+    )
 
 
 def ruling(new, old=None):
