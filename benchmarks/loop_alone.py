@@ -8,9 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fourfold.tasks.train import prepare
+from fourfold.tasks.train import recipe_of
 
 from fourfold.core.paths import PipelinePaths
+from fourfold.data.course import Course
+from fourfold.training.runtime import load_tensorflow
 
 if TYPE_CHECKING:
     from fourfold.training.fit import Fit
@@ -26,7 +28,7 @@ def timed_epochs(fit: "Fit") -> dict[str, Any]:
 
     ends, saving = [time.perf_counter()], 0.0
     with attached([fit]), tempfile.TemporaryDirectory() as folder:
-        checkpoint = Checkpoint(Path(folder), fit, "")
+        checkpoint = Checkpoint(Path(folder), [fit], "")
         for epoch in train_epochs([fit]):
             trained = time.perf_counter()
             is_enough = epoch >= 3 and trained - ends[0] > _ENOUGH_SECONDS
@@ -43,4 +45,6 @@ def timed_epochs(fit: "Fit") -> dict[str, Any]:
 
 if __name__ == "__main__":
     paths = PipelinePaths(Path(sys.argv[1]), sys.argv[2])
-    print(json.dumps(timed_epochs(prepare(paths))))
+    load_tensorflow(lean=True)
+    fit = recipe_of(paths).fit(Course.open(paths.encoded).trials[-1])
+    print(json.dumps(timed_epochs(fit)))

@@ -1,6 +1,7 @@
 """Train the network on each fold, and save it for Keras and for ONNX Runtime."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
@@ -14,20 +15,18 @@ from fourfold.training.runtime import load_tensorflow
 
 from .machinery.cluster import dask_map
 
+if TYPE_CHECKING:
+    from fourfold.training.folds import Recipe
+
 
 def train(paths: PipelinePaths) -> None:
     load_tensorflow(lean=True)
-    from fourfold.training.folds import Recipe, dask_trainer, local_trainer, train_folds
+    from fourfold.training.folds import dask_trainer, local_trainer, train_folds
     from fourfold.training.outputs import save_history, save_network, summary_of
     from fourfold.training.stopping import Hindsight
 
-    outline, course, tuned = (
-        Outline.open(paths.encoded),
-        Course.open(paths.encoded),
-        read_json(paths.tuned),
-    )
-    model = TypeAdapter(ModelSettings).validate_python(tuned["model"])
-    recipe = Recipe(model, TrainSettings(**tuned["train"]), outline.rows)
+    outline, course = Outline.open(paths.encoded), Course.open(paths.encoded)
+    recipe = recipe_of(paths)
     trials = dict(zip(outline.trials, course.trials, strict=True))
     later = dict(zip(outline.later, course.later, strict=True))
     if outline.is_bagged:
@@ -53,3 +52,11 @@ def train(paths: PipelinePaths) -> None:
         say(f"Trained for {epochs} on {outline.rows:,} rows{kept}.")
     if course.refit:
         say(f"Trained it again on {len(course.refit.train):,} rows, the test rows among them.")
+
+
+def recipe_of(paths: PipelinePaths) -> "Recipe":
+    from fourfold.training.folds import Recipe
+
+    tuned = read_json(paths.tuned)
+    model = TypeAdapter(ModelSettings).validate_python(tuned["model"])
+    return Recipe(model, TrainSettings(**tuned["train"]), Outline.open(paths.encoded).rows)

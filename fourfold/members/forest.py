@@ -64,9 +64,10 @@ def _as_stump(leaf: Tree) -> Tree:
 
 
 class TreeColumns:
-    """The features and, for each category column, how common a row's value is and its mean target.
+    """The features and, for each category column, a row's id and that id's mean target.
 
-    A training row's means come from other rows, or the trees would find its own target in them.
+    Ids are in the order of how common they are. A training row's means come from other rows, or
+    the trees would find its own target in them.
     """
 
     def __init__(self, exercise: Exercise) -> None:
@@ -77,20 +78,21 @@ class TreeColumns:
         ids, signals = inputs["categories"], exercise.target.signals(exercise.truth)
         signals = (signals - signals.mean(0))[:, :_MOST_SIGNALS]
         parts = np.arange(len(ids)) * _INNER_FOLDS // len(ids)
-        counts = np.bincount(ids.ravel(), minlength=self._layout.category_ids)
         described = np.empty((*ids.shape, 1 + signals.shape[1]), np.float32)
         for part in range(_INNER_FOLDS):
             is_own = parts == part
-            described[is_own] = self._described(ids[~is_own], signals[~is_own], counts)[ids[is_own]]
-        self._table = self._described(ids, signals, counts)
+            described[is_own] = self._described(ids[~is_own], signals[~is_own])[ids[is_own]]
+        self._table = self._described(ids, signals)
         self.training = np.hstack([self.training, described.reshape(len(ids), -1)])
 
-    def _described(self, ids: np.ndarray, signals: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def _described(self, ids: np.ndarray, signals: np.ndarray) -> np.ndarray:
+        every = np.arange(self._layout.category_ids)
+
         def total(values: np.ndarray) -> np.ndarray:
-            return np.bincount(ids.ravel(), values.repeat(ids.shape[1]), len(counts))
+            return np.bincount(ids.ravel(), values.repeat(ids.shape[1]), len(every))
 
         rows = total(np.ones(len(ids))) + _PRIOR_ROWS
-        return np.column_stack([counts, *(total(each) / rows for each in signals.T)]).astype("f")
+        return np.column_stack([every, *(total(each) / rows for each in signals.T)]).astype("f")
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         blocks = [inputs["features"]] if self._layout.features else []

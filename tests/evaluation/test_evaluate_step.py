@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from fourfold.cli.main import main
 from fourfold.tasks.baselines import baselines
+from fourfold.tasks.blend import blend
 from fourfold.tasks.evaluate import evaluate
 from sklearn import metrics as reference
 from small_pipelines import build, customers
@@ -44,10 +45,21 @@ def test_another_folder_gives_the_same_bytes(trained_project, tmp_path, name):
     first, second = PipelinePaths(trained_project, name), PipelinePaths(tmp_path, name)
     for folder in ("processed", "artifacts"):
         shutil.copytree(getattr(first, folder), getattr(second, folder))
-    outputs = ["baselines", "plots", "report", "metrics", "evaluation", "decision", "predictions"]
+    shutil.copy(trained_project / "params.yaml", tmp_path)
+    outputs = [
+        "baselines",
+        "blend",
+        "plots",
+        "report",
+        "metrics",
+        "evaluation",
+        "decision",
+        "predictions",
+    ]
     for path in (getattr(second, output) for output in outputs):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     baselines(second)
+    blend(second)
     evaluate(second)
     for output in outputs:
         assert digest(getattr(second, output)) == digest(getattr(first, output)), output

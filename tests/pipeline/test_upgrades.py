@@ -92,7 +92,7 @@ def test_steps_change_and_the_users_lines_stay():
         return text.replace("stage evaluate ${key}\n", "stage evaluate ${key}\n      desc: Mine\n")
 
     text, altered = updated(with_additions(dvc_yaml()) + "plots: [a.csv]\n", newer)
-    assert altered == ["baselines", "train", "evaluate"]
+    assert altered == ["baselines", "train", "blend", "evaluate"]
     for kept in (MINE + "  # about export\n", "# my var\n", "# why\n", "# me\n", "plots: [a.csv]"):
         assert text.count(kept) == 1
     found, wanted = (YAML(typ="safe").load(each) for each in (text, with_additions(newer)))

@@ -45,7 +45,8 @@ def test_a_first_model_only_has_to_beat_a_constant(weak):
 def test_a_better_model_passes_on_rows_that_neither_trained_on(good, weak):
     found = ruling(good, weak)
     assert found.passes
-    assert found.comparisons["release 1"].rows == len(Split.open(good.split).test)
+    # Without the age, a few test rows are just like rows that the release trained on.
+    assert 270 < found.comparisons["release 1"].rows <= len(Split.open(good.split).test)
 
 
 def test_a_worse_model_is_held_back(good, tmp_path):
