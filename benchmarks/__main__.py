@@ -13,6 +13,7 @@ NAMES = (
     "mixed",
     "embedding",
     "ingestion",
+    "size",
     "evaluation",
     "serving",
     "serving_files",

@@ -1,9 +1,8 @@
-"""Ingesting, splitting and encoding against pandas and scikit-learn, and images under a memory cap.
+"""Ingesting, splitting and encoding against pandas and scikit-learn.
 
-`python -m benchmarks.ingestion table|texts|images` runs one part.
+`python -m benchmarks.ingestion table|texts` runs one part.
 """
 
-import json
 import sys
 import tempfile
 import time
@@ -20,17 +19,12 @@ from fourfold.params.data import DataSettings
 from fourfold.params.encode import EncodePlan
 from fourfold.params.split import SplitSettings
 
-from .caps import run_capped
-from .commands import FOURFOLD, run
-
 ROWS = 1_000_000
-MEMORY_CAP = 1_500_000_000
-IMAGE_SHAPE = (64, 64, 3)
 
 
-def made_table(rows: int) -> pd.DataFrame:
+def made_table(rows: int, seed: int = 0) -> pd.DataFrame:
     """Customers, with the kinds of column that the churn table has, and some blanks."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     age = random.integers(18, 90, rows)
     income = random.lognormal(10, 1, rows).round(2)
     income[random.random(rows) < 0.05] = np.nan
@@ -138,47 +132,7 @@ def texts(folder: Path) -> None:
     compare(jobs, repeats=2)
 
 
-def write_images(path: Path, count: int) -> None:
-    """Noise, brighter in the upper half for class 1. It is written in pieces, too."""
-    import zipfile
-
-    random = np.random.default_rng(0)
-    labels = random.integers(0, 2, count)
-    header = {"descr": "|u1", "fortran_order": False, "shape": (count, *IMAGE_SHAPE)}
-    with zipfile.ZipFile(path, "w") as archive:
-        with archive.open("x.npy", "w", force_zip64=True) as file:
-            np.lib.format.write_array_header_1_0(file, header)
-            for chunk in np.array_split(labels, count // 2000):
-                pixels = random.integers(0, 128, (len(chunk), *IMAGE_SHAPE), np.uint8)
-                pixels[chunk == 1, : IMAGE_SHAPE[0] // 2] += 64
-                file.write(pixels.data)
-        with archive.open("y.npy", "w") as file:
-            np.save(file, labels)
-
-
-def images(folder: Path) -> None:
-    project = folder / "project"
-    run("fourfold", "init", project, "--example", "empty")
-    count = -(-2 * MEMORY_CAP // int(np.prod(IMAGE_SHAPE)))
-    write_images(folder / "images.npz", count)
-    pipeline = {
-        "data": {"path": str(folder / "images.npz")},
-        "model": {"kind": "cnn", "filters": [4], "kernel_size": 4, "stride": 4, "units": 8},
-        "train": {"epochs": 1, "batch_size": 256},
-    }
-    (project / "params.yaml").write_text(json.dumps({"pipelines": {"images": pipeline}}))
-    print(f"{count:,} images, {2 * MEMORY_CAP / 1e9:.1f} GB, under {MEMORY_CAP / 1e9:.1f} GB")
-    steps = "configure ingest split encode tune train baselines evaluate export"
-    for step in steps.split():
-        ended = run_capped([*FOURFOLD, "stage", step, "images"], project, MEMORY_CAP)
-        if ended.status != 0:
-            raise SystemExit(f"`{step}` failed or went over the cap. {ended.errors}")
-        print(f"  {step:<12}{ended.seconds:7.1f} s{ended.peak_bytes / 1e6:7.0f} MB", flush=True)
-    metrics = json.loads((project / "artifacts" / "images" / "metrics.json").read_text())
-    print(f"  test accuracy {metrics['test']['accuracy']:.3f}")
-
-
-PARTS = {"table": table, "texts": texts, "images": images}
+PARTS = {"table": table, "texts": texts}
 
 
 def main() -> None:

@@ -3,19 +3,22 @@
 from fourfold.core.console import say
 from fourfold.core.paths import PipelinePaths
 from fourfold.data import ingestion
+from fourfold.data.dataset import Dataset
 from fourfold.data.profile import summary
 from fourfold.params.data import DataSettings
 
 from .machinery.step import read_section
+from .machinery.trial import adopt_trial
 
 
 def ingest(paths: PipelinePaths) -> None:
-    dataset = ingestion.ingest(
-        paths.root,
-        read_section(paths, "ingest", "data", DataSettings),
-        read_section(paths, "ingest", "needs", str | None),
-        read_section(paths, "ingest", "split_columns", dict),
-        paths.ingested,
-    )
-    for line in summary(dataset.profile):
+    if not adopt_trial(paths):
+        ingestion.ingest(
+            paths.root,
+            read_section(paths, "ingest", "data", DataSettings),
+            read_section(paths, "ingest", "needs", str | None),
+            read_section(paths, "ingest", "split_columns", dict),
+            paths.ingested,
+        )
+    for line in summary(Dataset.open(paths.ingested).profile):
         say(line)

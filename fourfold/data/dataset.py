@@ -23,7 +23,8 @@ from .rows import Rows
 
 _AMOUNTS, _CODES = "amounts.npy", "codes.npy"
 _FACTS = ("row_hashes", "given", "groups", "times", "anchors")
-_CHUNK_CELLS = 4_000_000
+_CHUNK_CELLS, _VISIT_CELLS = 4_000_000, 12_000_000
+_LONG = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,12 @@ class Dataset:
     def chunks(self, rows: np.ndarray, most: int | None = None) -> Iterator[Rows]:
         """At least one, and each small enough to hold."""
         size = most or chunk_rows(self.features)
-        return (self.take(rows[start : start + size]) for start in range(0, len(rows) or 1, size))
+        is_flat = not any(column.shape or column.type == "text" for column in self.columns)
+        # Each visit to a long column maps all of it again, so one fetches many chunks.
+        visits = _VISIT_CELLS // (size * len(self.columns)) if len(self) > _LONG and is_flat else 0
+        for part in _cut(rows, size * max(visits, 1)):
+            taken = self.take(part)
+            yield from map(taken.take, _cut(np.arange(len(part)), size)) if visits else [taken]
 
     def save(self, folder: Path) -> None:
         # One file for all columns of a kind: DVC is slow with thousands of files.
@@ -125,6 +131,10 @@ def chunk_rows(features: list[Feature], width: int = 0) -> int:
     """How many rows to hold at once. `width` counts their encoded values."""
     affordable = max(256, _CHUNK_CELLS // (len(features) + width))
     return min(affordable, *(feature.chunk_rows for feature in features))
+
+
+def _cut(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    return (rows[start : start + size] for start in range(0, len(rows) or 1, size))
 
 
 def _stored_rows(folder: Path, columns: list[Column]) -> Rows:

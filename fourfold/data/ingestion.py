@@ -19,7 +19,7 @@ from ..files.tables import FORMATS, table_sources
 from ..files.tables.whole import Table
 from ..params.data import DataSettings
 from ..targets import clashing_columns
-from ..targets.reading import close_call, read_target
+from ..targets.reading import close_call, read_target, unit_notes
 from ..targets.target import Target
 from .dataset import Dataset
 from .effects import check_data, check_names
@@ -71,6 +71,7 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     for target, truth in read:
         chosen.check_leaks(target, truth)
         table.notes += target.reading_notes(truth)
+        table.notes += unit_notes(target, table.columns[target.name], conventions)
         if not (data.task_of(target.name) or loaded.has_labels):
             table.notes += close_call(target, truth)
         lacking = float(np.mean(~target.known(truth)))

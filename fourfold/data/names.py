@@ -1,7 +1,7 @@
 """Which of an input's columns is which of a model's: one rule for files, frames and records."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from ..core.errors import listing
@@ -42,18 +42,22 @@ def find_columns(
     return found
 
 
-def match_columns(
-    features: list[Feature], names: Iterable[Any], row: int | None = None
-) -> dict[str, int]:
+def match_columns(features: list[Feature], names: Iterable[Any]) -> dict[str, int]:
     """The same, where every feature must be there."""
-    found = find_columns(features, given := list(names), row)
+    found = find_columns(features, given := list(names))
+    check_found(features, found, given)
+    return found
+
+
+def check_found(
+    features: list[Feature], found: Container[str], given: list[Any], row: int | None = None
+) -> None:
     if missing := [feature.name for feature in features if feature.name not in found]:
         problem = (
             f"The input has no column{'s' * (len(missing) > 1)} {listing(missing, _MOST_LISTED)}, "
             f"which the model needs. It has {listing(given, 12) or 'no columns'}."
         )
         raise CellError(missing[0], problem, row)
-    return found
 
 
 def _told_apart(names: list[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ from ..core.arrays import blocks, take
 from ..core.errors import FourfoldError, listing
 from ..features.feature import Feature
 from ..files.cells import CellError, Cells, Coded, flatten
-from .names import find_columns, match_columns
+from .names import check_found, find_columns, match_columns
 
 # Up to this many rows of a DataFrame are read as lists, which spares them pandas' fixed costs.
 _FEW_ROWS = 256
@@ -120,17 +120,25 @@ def _read_records(features: list[Feature], records: Sequence[Any]) -> Rows:
 
 
 def under_own_names(features: list[Feature], records: Sequence[Any]) -> list[Any]:
-    """Records in which each feature's cell is under the feature's name."""
+    """Records in which each feature's cell is under the feature's name.
+
+    As in JSON Lines, a field that only some records lack is a blank there.
+    """
     needed = {feature.name for feature in features}
     matches: dict[tuple[str, ...], dict[str, int]] = {}
 
     def renamed(record: Mapping[str, Any], row: int) -> dict[str, Any]:
         cells = flatten(record)
         if (names := tuple(cells)) not in matches:
-            matches[names] = match_columns(features, names, row)
-        return {name: cells[names[place]] for name, place in matches[names].items()}
+            matches[names] = find_columns(features, names, row)
+        found = {name: cells[names[place]] for name, place in matches[names].items()}
+        return dict.fromkeys(needed) | found
 
-    return [r if r.keys() >= needed else renamed(r, row) for row, r in enumerate(records)]
+    own = [r if r.keys() >= needed else renamed(r, row) for row, r in enumerate(records)]
+    if matches and not any(record.keys() >= needed for record in records):
+        given = dict.fromkeys(name for names in matches for name in names)
+        check_found(features, set().union(*matches.values()), list(given), 0)
+    return own
 
 
 def _read_frame(features: list[Feature], frame: Any) -> Rows:

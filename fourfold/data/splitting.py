@@ -131,9 +131,9 @@ def _units(dataset: Dataset, rows: np.ndarray, seed: int) -> _Units:
     is_start = run_starts(keys)
     del keys
     starts, strata = np.flatnonzero(is_start).astype(np.int32), strata[order]
-    if len(starts) < len(rows):
-        strata = np.minimum.reduceat(strata, starts)
-    return _Units(rows[order], starts, np.diff(starts, append=np.int32(len(rows))), strata)
+    rarest, later = strata[starts], np.flatnonzero(~is_start)
+    np.minimum.at(rarest, later - np.arange(len(later)) - 1, strata[later])
+    return _Units(rows[order], starts, np.diff(starts, append=np.int32(len(rows))), rarest)
 
 
 def _sort_keys(dataset: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:

@@ -196,15 +196,17 @@ def _literal(column: Column, coded: Coded) -> list[str]:
 def merge_spellings(coded: Coded, keys: list[str | None]) -> Coded:
     """Each category under its commonest spelling, in an order of their own."""
     tallies: Counter[tuple[str, str]] = Counter()
+    has_blanks = False
     for key, value, count in zip(keys, coded.values, coded.counts().tolist(), strict=True):
+        has_blanks |= key is None and count > 0
         if key is not None and count:
             tallies[key, tidy(value)] += count
     commonest: dict[str, str] = {}
     for key, spelling in sorted(tallies, key=lambda pair: (pair[0], -tallies[pair], pair[1])):
         commonest.setdefault(key, spelling)
-    order = {key: code for code, key in enumerate(commonest)}
-    codes = coded.spread([len(order) if key is None else order[key] for key in keys], np.int32)
-    return Coded(codes, [*commonest.values(), None])[:]
+    order: dict[str | None, int] = {key: code for code, key in enumerate(commonest)}
+    codes = coded.spread([order.get(key, len(order)) for key in keys], np.int32)
+    return Coded(codes, [*commonest.values(), *[None] * has_blanks])
 
 
 def _fingerprint(key: str) -> int:

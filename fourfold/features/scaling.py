@@ -74,8 +74,8 @@ def standardised(indicators: np.ndarray, shares: list[float]) -> np.ndarray:
 
 def _draw_in(values: np.ndarray, low: Any, high: Any, spread: Any) -> np.ndarray:
     inside = np.minimum(np.maximum(values, low), high)
-    far = np.nonzero(inside != values)
-    if len(far[0]):
+    if len(places := np.flatnonzero(inside != values)):
+        far = np.unravel_index(places, values.shape)
         excess = (values[far] - inside[far]).clip(-_HUGE, _HUGE)
         unit = np.maximum(np.broadcast_to(spread, values.shape)[far], 1 / _HUGE)
         inside[far] += np.copysign(unit * np.log1p(np.abs(excess) / unit), excess)

@@ -122,10 +122,11 @@ def _is_prose(coded: Coded) -> bool:
     """Sentences, as against names and labels, which are short or much repeated."""
     texts = [text for value in sample_of(coded) if (text := as_text(value).strip())]
     words = sum(len(text.split()) + len(_UNSPACED.findall(text)) / 2 for text in texts)
+    if not texts or words / len(texts) < 5.5:
+        return False
     blank = [code for code, value in enumerate(coded.values[:1000]) if not as_text(value).strip()]
     filled = len(coded) - coded.counts()[blank].sum()
-    varied = len(coded.values) > min(filled / 5, 1000)
-    return bool(texts) and varied and words / len(texts) >= 5.5
+    return bool(len(coded.values) > min(filled / 5, 1000))
 
 
 def _cut(tokens: list[str], part_of_token: np.ndarray, names: list[str]) -> Parts:

@@ -74,6 +74,8 @@ class Coded:
     def __getitem__(self, rows: Any) -> "Coded":
         """Some rows, without the values that none of them holds."""
         codes, values = self.codes[rows], self.values
+        if len(values) < 100 and np.bincount(codes[:2000], minlength=len(values)).all():
+            return Coded(codes, values)
         if len(codes) * 16 < len(values):
             places, codes = np.unique(codes, return_inverse=True)
         elif (used := np.bincount(codes, minlength=len(values)) > 0).all():

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,17 @@ class Shelf:
 
     def __init__(self, folder: Path | None = None) -> None:
         """The system's own temporary folder, which None stands for, may itself be memory."""
-        self.folder, self._room = folder, ROOM_BYTES
+        self.folder, self._room, self._writing_texts = folder, ROOM_BYTES, Lock()
 
     @cached_property
     def _file(self) -> SharedFile:
+        return self._new_file()
+
+    @cached_property
+    def _text_file(self) -> SharedFile:
+        return self._new_file()
+
+    def _new_file(self) -> SharedFile:
         return SharedFile(tempfile.TemporaryFile(dir=self.folder))
 
     def put(self, cells: Cells) -> Held:
@@ -37,7 +45,8 @@ class Shelf:
         return lambda: Coded(codes(), values())
 
     def write_texts(self, texts: Iterable[str]) -> Texts:
-        return Texts.write(self._file, texts)
+        with self._writing_texts:
+            return Texts.write(self._text_file, texts)
 
     def _takes(self, size: int) -> bool:
         """One long column would take the room of many short ones, and save little."""

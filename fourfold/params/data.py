@@ -1,9 +1,11 @@
 """The `data` section."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ..core.errors import SettingError
 from .section import Auto, Later, Section, for_target
 
 
@@ -18,6 +20,16 @@ def _as_list(value: Any) -> Any:
 
 def _as_pair(value: Any) -> Any:
     return [value, value] if isinstance(value, int) else value
+
+
+def _no_address(path: str) -> str:
+    if scheme := re.match(r"\s*[a-z][\w+:-]+://", path, re.IGNORECASE):
+        raise SettingError(  # without the rest, which may hold a password
+            "data.path",
+            f"is an address ({scheme[0].strip()}...), but must be a file or a folder. Remove this "
+            "pipeline, and let `fourfold add NAME --data ADDRESS` write it with a snapshot.",
+        )
+    return path
 
 
 Name = Annotated[str, BeforeValidator(_as_name)]
@@ -45,7 +57,7 @@ class FileSettings(Section):
 class DataSettings(FileSettings):
     """Where the data is, and what to predict."""
 
-    path: Annotated[str, Field(min_length=1)]
+    path: Annotated[str, Field(min_length=1), AfterValidator(_no_address)]
     """A table file, a folder of table files, an `.npz`, or a folder with a subfolder per class."""
     target: OneOrMore | None = None
     """The column to predict, or a list of them."""

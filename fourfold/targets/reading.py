@@ -11,7 +11,7 @@ from ..features.category import Category, merge_spellings
 from ..features.column import Column, Conventions, is_whole
 from ..files import limits
 from ..files.cells import TRUTHS, Cells, Coded, as_coded, distinct_values, fold, tidy
-from ..files.numbers import is_number
+from ..files.numbers import LONG_CLOCK, SHORT_CLOCK, is_number
 from ..params.data import DataSettings
 from .amount import Amount
 from .classes import ManyClasses, TwoClasses
@@ -124,6 +124,20 @@ def close_call(target: Target, truth: np.ndarray) -> list[str]:
         f"The whole numbers of {target.name!r} are taken for {taken}. If they aren't, set "
         f"data.task to {other}, or give `add` --task {other}."
     ]
+
+
+def unit_notes(target: Target, cells: Cells, conventions: Conventions) -> list[str]:
+    """Predictions are bare numbers, so say what they count where the cells weren't."""
+    if not target.is_amount or not isinstance(cells, Coded):
+        return []
+    column, _ = settle_column(target.name, cells, conventions, "number")
+    examples = {
+        LONG_CLOCK: "in hours: 1.5 stands for 1:30:00",
+        SHORT_CLOCK: "in its first part's unit: 1.5 stands for 1:30",
+        "%": "as a fraction: 0.12 stands for 12%" * (column.most_bare is not None),
+    }
+    found = [each for form, each in examples.items() if each and form in (column.forms or ())]
+    return [f"The target {target.name!r} is predicted and scored {each}." for each in found[:1]]
 
 
 def _amounts(name: str, numbers: np.ndarray) -> tuple[Target, np.ndarray]:

@@ -1,6 +1,5 @@
 """Read a pipeline's data again from where `fourfold add` got it."""
 
-import tempfile
 from pathlib import Path
 
 from fourfold.core.console import say
@@ -10,7 +9,10 @@ from fourfold.core.paths import PipelinePaths
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
 
+from ..configure import step_settings
 from ..machinery import snapshots
+from ..machinery.fingerprint import fingerprints
+from ..machinery.trial import keep_trial
 
 
 def snapshots_of(paths: PipelinePaths) -> list[Path]:
@@ -57,5 +59,6 @@ def _try_ingesting(paths: PipelinePaths, snapshot: Path, draft: Path) -> None:
     path = draft / read.relative_to(snapshot) if read.is_relative_to(snapshot) else draft
     data = pipeline.data.model_copy(update={"path": str(path)})
     roles = pipeline.split.named_columns()
-    with tempfile.TemporaryDirectory(dir=draft.parents[1]) as folder:
-        ingest(paths.root, data, pipeline.model.needs, roles, Path(folder))
+    ingest(paths.root, data, pipeline.model.needs, roles, folder := draft.parents[1] / "ingested")
+    config = step_settings(pipeline)["ingest"] | fingerprints(paths.root)["ingest"]
+    keep_trial(paths, folder, path, config)

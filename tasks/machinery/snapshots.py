@@ -1,9 +1,10 @@
 """Snapshots of data from elsewhere, as the stages of `dvc import-url` and `dvc import-db`.
 
-Those commands and `dvc update` delete the data before they read. So here DVC's readers fill a
+Those commands and `dvc update` delete the data before they read. So here the data first fills a
 draft, which takes the snapshot's place only once the caller has found it fit.
 """
 
+import csv
 import errno
 import os
 import shutil
@@ -14,7 +15,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dvc.database import Client
 from dvc.dependency import Dependency
 from dvc.fs import download, parse_external_url
 from dvc.repo import lock_repo
@@ -26,6 +26,7 @@ from fourfold.core.console import progress
 from fourfold.core.disk import add_lines
 from fourfold.core.errors import FourfoldError, PassingError
 from fourfold.core.paths import local_state
+from fourfold.files.spelling import text_of
 
 from .drivers import missing_driver
 from .dvc_repo import note_agreement, opened
@@ -33,6 +34,8 @@ from .git import is_ignored
 from .origins import Origin, origin_of
 
 _LOCAL_CONFIG = ".dvc/config.local"
+_ROWS_AT_ONCE = 10_000
+_PLAIN = (str, int, float, bool)
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,7 @@ def drafted(root: Path, origin: Origin, pipeline: str) -> Iterator[Draft]:
 
 def _read(repo: Any, origin: Origin, path: Path) -> Any:
     if origin.query:
-        with progress("Reading", None, "rows") as advance:
-            Client(_engine(origin)).export(origin.query, str(path), progress=advance)
+        _export(_engine(origin), origin.query, path)
         return None
     files, remote_path = parse_external_url(origin.address)
     if origin.kind == "web":
@@ -74,6 +76,21 @@ def _read(repo: Any, origin: Origin, path: Path) -> Any:
     version = _version(repo, origin)
     download(files, remote_path, str(path))
     return version
+
+
+def _export(engine: Engine, query: str, path: Path) -> None:
+    """DVC's own export passes decimals, and whole numbers beside nulls, through floats."""
+    with (
+        engine.connect() as connection,
+        path.open("w", encoding="utf-8", newline="") as file,
+        progress("Reading", None, "rows") as advance,
+    ):
+        result = connection.execution_options(stream_results=True).exec_driver_sql(query)
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(result.keys())
+        for rows in result.partitions(_ROWS_AT_ONCE):
+            writer.writerows([c if type(c) in _PLAIN else text_of(c) for c in row] for row in rows)
+            advance(len(rows))
 
 
 def _engine(origin: Origin) -> Engine:

@@ -225,3 +225,12 @@ def test_long_ids_stay_apart(bench, tmp_path):
     learnt = bench.learn(path)
     assert learnt.table["shop"][:6].tolist() == [str(2**62 + n) for n in range(6)]
     assert learnt.encoder.unseen(learnt.encoder.read(frame)) == {}
+
+
+@pytest.mark.parametrize(
+    ("cells", "unit"), [(RACE[10:40], "in hours"), (written("{}%"), "as a fraction"), (AMOUNTS, "")]
+)
+def test_the_run_says_what_a_predicted_amount_counts(bench, cells, unit):
+    notes = bench.ingest({"x": np.random.default_rng(0).random(30), "y": cells}).profile["notes"]
+    expected = [f"The target 'y' is predicted and scored {unit}"] * bool(unit)
+    assert [note.partition(":")[0] for note in notes] == expected

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -117,9 +118,18 @@ def test_null_is_the_same_as_a_blank_cell_even_where_training_had_none(bench, le
 def test_columns_may_move_and_others_may_join_but_none_may_go(learnt):
     moved = {"extra": 1} | {name.upper(): ROW[name] for name in reversed(ROW)}
     assert_same(learnt.encode(pd.DataFrame([moved])), learnt.encode(ROW))
-    for data in (pd.DataFrame([ROW]).drop(columns="city"), [ROW, dict.fromkeys(["age", "rooms"])]):
+    for data in (pd.DataFrame([ROW]).drop(columns="city"), [{"age": 1}, {"rooms": 2}]):
         with pytest.raises(FourfoldError, match=r"no columns? 'city'"):
             learnt.encode(data)
+
+
+def test_a_field_that_only_some_records_lack_is_blank_as_in_json_lines(bench, learnt):
+    records = [{name: cell for name, cell in ROW.items() if name != gone} for gone in ROW]
+    lines = "".join(json.dumps(record, default=str) + "\n" for record in records)
+    expected = learnt.encode([dict.fromkeys(ROW) | record for record in records])
+    assert_same(learnt.encode(records), expected)
+    from_file = learnt.read_file_rows(bench.write(lines, "rows.jsonl"))
+    assert_same(learnt.encoder.transform(from_file), expected)
 
 
 @pytest.mark.parametrize("cell", ["old", [1], {"a": 1}, 10**400])

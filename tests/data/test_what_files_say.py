@@ -128,6 +128,35 @@ def test_a_merged_cell_belongs_to_each_row_and_column_that_it_covers(tmp_path):
     assert column(path, "shop") == ["a", "b", "c", "Rome"]
 
 
+def test_an_opendocument_has_merged_cells_too(tmp_path):
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("shop") + cell("city") + cell("y"),
+        cell("a") + cell("Oslo", 'table:number-rows-spanned="2"') + cell(1),
+        cell("b") + "<table:covered-table-cell/>" + cell(2),
+        cell("c") + "<table:table-cell/>" + cell(3),
+    ]
+    body = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+    body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path := tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="A">{body}</table:table>'
+            "</office:document-content>",
+        )
+    assert column(path, "city") == ["Oslo", "Oslo", ""]
+
+
 def test_whole_numbers_in_a_workbook_stay_whole(tmp_path):
     path = book(tmp_path / "a.xlsx", [["id", "y"], [15634602, 1], [None, 0], [2.5, 1]])
     assert list(map(repr, for_prediction(path)["id"])) == ["15634602", "''", "2.5"]

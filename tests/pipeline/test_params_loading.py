@@ -166,3 +166,9 @@ def test_the_schema_takes_short_forms_and_refuses_mistakes():
     assert not schema_accepts(CLEAN.replace("epochs", "epoch"))
     assert not schema_accepts(CLEAN.replace("100", "many"))
     assert not schema_accepts(CLEAN + "      seed: auto")
+
+
+def test_an_address_for_a_path_is_explained_without_its_password(load):
+    with pytest.raises(FourfoldError, match=r"data\.path is an address.*fourfold add") as caught:
+        load(CLEAN.replace("a.csv", "'postgresql://ann:hunter2@127.0.0.1/shop'"))
+    assert "hunter2" not in str(caught.value)

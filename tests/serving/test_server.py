@@ -47,7 +47,7 @@ BAD_BODIES = {
     "nested": ("[" * 100_000, 400, "body", None),
     "no rows": (json.dumps(ROW), 422, "rows", None),
     "a list for a row": (rows(ROW, [1, 2]), 422, "rows", 1),
-    "a missing column": (rows(ROW, {"age": 1, "city": "", "member": ""}), 422, "income", 1),
+    "a missing column": (rows({"age": 1, "city": "", "member": ""}), 422, "income", 0),
     "a word for a number": (rows(ROW, ROW, ROW | {"age": "old"}), 422, "age", 2),
     "a word in a long batch": (rows(*[ROW] * 500, ROW | {"age": "old"}), 422, "age", 500),
     "a list for a cell": (rows(ROW | {"city": ["Oslo"]}), 422, "city", 0),

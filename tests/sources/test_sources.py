@@ -13,13 +13,14 @@ from fourfold.flows.retrain import retrain_flow
 from fourfold.tasks.commands.refresh import refresh, snapshots_of
 from fourfold.tasks.machinery.git import git
 from fourfold.tasks.machinery.lock import project_lock
+from fourfold.tasks.machinery.runner import run_stage
 from fourfold.tasks.machinery.versioning import pull, push
 from projects import commit_all, digests, editing_params, shell
 from ruamel.yaml import YAML
 from sqlalchemy import NullPool, create_engine
 
 from fourfold.core.errors import FourfoldError, PassingError
-from fourfold.core.paths import PipelinePaths
+from fourfold.core.paths import PipelinePaths, local_state
 from fourfold.releases.store import Releases
 
 pytestmark = pytest.mark.xdist_group("sources")
@@ -92,6 +93,39 @@ def test_a_query_is_versioned_refreshed_and_never_emptied(root, database):
     with create_engine(database, poolclass=NullPool).begin() as connection:
         connection.exec_driver_sql("drop table people")
     assert_refused(root, PassingError, "Could not read the .* database: .*people")
+
+
+def test_a_query_keeps_every_digit(root, database):
+    shop = "case city when 'Oslo' then 1234567890123456782 when 'Rome' then 1234567890123456783 end"
+    assert add(database, "--query", f"select *, {shop} as shop from people") == 0
+    saved = pd.read_csv(root / "data/raw/churn.csv", dtype=str, keep_default_na=False)
+    assert set(saved["shop"]) == {"", "1234567890123456782", "1234567890123456783"}
+
+
+def test_a_query_keeps_its_decimals(root, postgres):
+    fill(postgres, 60)
+    assert add(postgres, "--query", "select *, 12345678901234567.10 as fee from people") == 0
+    assert (root / "data/raw/churn.csv").read_text().count(",12345678901234567.10\n") == 60
+
+
+@pytest.mark.parametrize("change", [None, "data", "settings"])
+def test_refreshed_data_is_ingested_once_unless_something_has_changed_since(root, web, change):
+    web.body, paths = csv(60), PipelinePaths(root, "churn")
+    assert add(f"http://{web.host}/p.csv") == 0
+    web.body = csv(90)
+    snapshot = renew(root)
+    [tried] = [path.stat().st_mtime_ns for path in local_state(root).rglob("schema.json")]
+    if change == "data":
+        snapshot.write_bytes(csv(80))
+    elif change == "settings":
+        with editing_params(root) as params:
+            params["pipelines"]["churn"]["data"]["drop"] = ["city"]
+    run_stage(root, "configure", "churn")
+    run_stage(root, "ingest", "churn")
+    assert ((paths.ingested / "schema.json").stat().st_mtime_ns == tried) == (change is None)
+    first = digests(paths.ingested)
+    run_stage(root, "ingest", "churn")
+    assert digests(paths.ingested) == first
 
 
 @pytest.mark.parametrize("query", ["drop table people", "delete from people returning gone"])

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...core.errors import FourfoldError, SettingError
@@ -45,7 +46,7 @@ class Lines:
             rest = self._text.readline(limits.LINE_CHARACTERS + 1)
         except UnicodeError:
             raise undecodable(self.source, self._text.encoding) from None
-        self.count += start.count("\n")
+        self.count += int(np.count_nonzero(np.frombuffer(start.encode(), np.uint8) == ord("\n")))
         line = f"{self.source.name}, line {self.count + 1},"
         fix = "Check that the file is a table."
         length = len(start) - start.rfind("\n") - 1 + len(rest.rstrip("\n"))

@@ -17,6 +17,7 @@ from .dialect import Dialect
 BLANKS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "?"]
 _ROW_END = "\ufdd0"  # Unicode keeps it for a program's own use
 _STAND_IN = "\x1f"  # for a separator of several bytes
+_CACHED_BYTES = 1 << 17
 
 
 class Row(NamedTuple):
@@ -88,15 +89,16 @@ def _has_empty_row(frame: pd.DataFrame) -> bool:
 
 def _marks(content: bytes, dialect: Dialect) -> np.ndarray:
     """The count of separators, and of words that start as 042 does."""
-    symbols = np.frombuffer(b"\n" + content + b"\n\n", np.uint8)
-    found = symbols == ord(dialect.separator)
-    separators = np.count_nonzero(found)
-    found |= symbols <= ord("'")  # line ends, spaces and quotes
-    found = found[:-2]
-    found &= symbols[1:-1] == ord("0")
-    found &= symbols[2:] - np.uint8(ord("0")) < 10
-    thirds = symbols[np.flatnonzero(found) + 3]
-    return np.array([separators, np.count_nonzero(thirds - np.uint8(ord("0")) < 10)])
+    symbols = np.frombuffer(b"".join([b"\n", content, b"\n\n\n"]), np.uint8)
+    counts = np.zeros(2, int)
+    for start in range(0, len(content) + 1, _CACHED_BYTES):
+        part = symbols[start : start + _CACHED_BYTES + 3]
+        found, is_digit = part[:-3] == ord(dialect.separator), part[2:] - np.uint8(ord("0")) < 10
+        counts[0] += np.count_nonzero(found)
+        found |= part[:-3] <= ord("'")  # line ends, spaces and quotes
+        found &= (part[1:-2] == ord("0")) & is_digit[:-1] & is_digit[1:]
+        counts[1] += np.count_nonzero(found)
+    return counts
 
 
 def _marks_within(series: Any, dialect: Dialect) -> np.ndarray:

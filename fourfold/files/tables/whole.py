@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import narrow
 from ...core.console import progress
+from ...core.threads import in_order, suits_threads
 from .. import limits
 from ..cells import Cells
 from ..frames import cells_of
@@ -82,8 +83,10 @@ def read_table(sources: list[Source], reader: Reader, scratch: Path | None = Non
     given = named[places.files] if named.min() == TRAIN < named.max() else None
     table = Table(places, Shelf(scratch), given, FileForm(**reader.found), reader.notes)
     del lines, files
-    for name in list(parts):
-        table.put(name, parts.pop(name).joined(table.shelf))
+    names, threaded = list(parts), suits_threads(len(table))
+    columns = in_order(lambda name: parts.pop(name).joined(table.shelf), names, threaded=threaded)
+    for name in names:
+        table.put(name, next(columns))
     return table
 
 

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +14,7 @@ from ..cells import as_text, find_name, fold
 from ..frames import EXACT_BELOW
 from ..sources import Source
 from .formulas import unworked_formulas
+from .merges import merged_ranges
 from .rows import CHUNK_CELLS, HEAD_ROWS, Reader, find_header, is_blank, note_empty_rows, to_frame
 
 _STRAY_CELL_FIX = "Delete any cells far from the table (Ctrl-End goes there), or save it as CSV."
@@ -29,12 +29,12 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
         book = zipfile.ZipFile(content) if zipfile.is_zipfile(content) else None
         size = sum(member.file_size for member in book.infolist()) if book else 0
         limits.check(size, limits.WHOLE_FILE_BYTES, source.name, "bytes", "Save it as CSV.")
-        # calamine can't tell an OpenDocument's merged cells.
         document = book.read("content.xml") if book and "content.xml" in book.namelist() else b""
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
         sheet = _choose_sheet(workbook, reader, source.name, merges=not document)
         cells = sheet.to_python(skip_empty_area=True)
+        merged = [*merged_ranges(document, sheet.name)] if document else sheet.merged_cell_ranges
         unworked = unworked_formulas(book, sheet.name) if book else []
     except (CalamineError, zipfile.BadZipFile, ParseError) as error:
         is_too_large = "Cell limit" in str(error)
@@ -56,13 +56,7 @@ def read_workbook(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
             f"{source.name} stores no value for the formula in {listing(places, 3)}, as happens "
             "when a program wrote it. Open it in a spreadsheet, recalculate, and save it."
         )
-    if not document:
-        _fill_merged(dict(body), sheet.merged_cell_ranges, left)
-    elif re.search(rb'number-rows-spanned="(?!1")', document):
-        reader.notes.append(
-            f"{source.name} has merged cells, which count only in their first row. Save it as "
-            ".xlsx to give each row their value."
-        )
+    _fill_merged(dict(body), merged, left)
     if below:
         note_empty_rows(rows[-1][0] - below[0][0] + 1 - len(below), reader, source.name)
     step = max(1, CHUNK_CELLS // len(header.names))
