@@ -10,6 +10,8 @@ NAMES = (
     "limits",
     "search",
     "defaults",
+    "tables",
+    "drift",
     "mixed",
     "embedding",
     "ingestion",

@@ -46,7 +46,7 @@ def check_names(data: DataSettings) -> None:
             raise SettingError(
                 f"data.{key}", f"has no effect on {listing(both)}, which is dropped."
             )
-        if key in inputs and (both := [name for name in names if name in data.targets]):
+        if key in ("text", "image") and (both := [name for name in names if name in data.targets]):
             raise SettingError(f"data.{key}", f"lists the target, {listing(both)}. Remove it.")
     for key in ("task", "positive"):
         check_targets(f"data.{key}", getattr(data, key), data.targets)

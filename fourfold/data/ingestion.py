@@ -69,7 +69,7 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     chosen = _inputs(root, loaded, roles, conventions, needs, folder)
     read = read if len(read[0][1]) == len(table) else _targets(loaded, conventions)
     for target, truth in read:
-        chosen.check_leaks(target, truth)
+        chosen.check_target(target, truth)
         table.notes += target.reading_notes(truth)
         table.notes += unit_notes(target, table.columns[target.name], conventions)
         if not (data.task_of(target.name) or loaded.has_labels):

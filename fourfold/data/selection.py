@@ -17,6 +17,7 @@ from ..params.data import DataSettings
 from ..targets.target import Target
 from .guards import UNNAMED, blanks, is_identifier, repeats_target, uselessness
 from .profile import column_entry
+from .suspects import check_sums, check_wild_values, sample_of
 
 IDENTIFIES = "identifies rows"
 
@@ -134,13 +135,16 @@ class Selection:
     def has(self, kind: str) -> bool:
         return any(column.type == kind for column in self.columns.values())
 
-    def check_leaks(self, target: Target, truth: np.ndarray) -> None:
+    def check_target(self, target: Target, truth: np.ndarray) -> None:
+        if target.name not in self.data.keep:
+            check_wild_values(target, truth, self.table.places)
         known = slice(None) if (has := target.known(truth)).all() else np.flatnonzero(has)
         marks = (
             truth
             if truth.ndim == 1
             else np.nan_to_num(target.marks(truth, target)).astype(np.int64)
         )[known]
+        sample, amounts = sample_of(truth) if target.is_amount else None, {}
         for name in self.cells:
             if name in self.data.keep or self.columns[name].shape:
                 continue
@@ -153,6 +157,11 @@ class Selection:
                     f"scores would mean nothing. Under data, add `drop: [{quoted}]` to leave it "
                     f"out, or `keep: [{quoted}]` if it will really be known when you predict.",
                 )
+            if sample is not None and isinstance(cells, np.ndarray):
+                # Days lie between two dates.
+                amounts[name] = cells[sample] / (86_400 if self.columns[name].type == "date" else 1)
+        if sample is not None:
+            check_sums(target, truth[sample], amounts)
 
 
 def _outline(cells: Cells) -> Cells:

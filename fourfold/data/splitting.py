@@ -17,6 +17,7 @@ from ..files.cells import cell_hashes
 from ..files.sources import TEST, TRAIN, VALIDATION
 from ..params.split import SplitSettings
 from .dataset import Dataset
+from .suspects import check_placeholders
 
 _TIE_BITS = np.uint64(20)
 _NAMES = ("train", "validation", "test")
@@ -233,6 +234,11 @@ def split_notes(dataset: Dataset, split: Split) -> list[str]:
         if not (len(own.train) and len(own.test)):
             problem = f"names {target.name!r}, which too few rows have to both train and test on."
             raise SettingError("data.target", f"{problem} Bring more data, or remove it.")
+        is_given = dataset.given is not None
+        for part in ("test", "validation") if is_given or dataset.times is not None else ():
+            check_placeholders(
+                target, truth, own.train, getattr(own, part), part, is_given=is_given
+            )
         profiles = (target.profile(truth[rows])["classes"] for rows in (own.train, own.test))
         train, test = (np.array([each["rows"] for each in found]) for found in profiles)
         if untested := [classes[index] for index in np.flatnonzero((test == 0) & (train > 0))]:

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable
 
 import numpy as np
 
-from ..core.errors import FourfoldError, SettingError, listing
+from ..core.errors import FourfoldError, SettingError
 from ..core.wording import cell_text
 from ..files.places import Places
 from ..targets.target import Target
@@ -45,20 +44,33 @@ def _first_wild(side: np.ndarray) -> int | None:
     # A number that programs write for "none" needs a smaller gap, above all if it recurs.
     if _SENTINEL.fullmatch(f"{side[-1]:.15g}") and (first := int(np.argmax(side == side[-1]))):
         gap = 1 if first < len(side) - 1 else 5
-        starts += [first] * bool(abs(side[-1] - side[first - 1]) > gap * abs(side[first - 1] - side[0]))
-    varied = (start for start in starts if np.count_nonzero(np.diff(side[:start])) >= _FEWEST_VALUES)
+        starts += [first] * bool(
+            abs(side[-1] - side[first - 1]) > gap * abs(side[first - 1] - side[0])
+        )
+    varied = (
+        start for start in starts if np.count_nonzero(np.diff(side[:start])) >= _FEWEST_VALUES
+    )
     return min(varied, default=None)
 
 
 def check_placeholders(
-    target: Target, truth: np.ndarray, train: np.ndarray, held_out: np.ndarray, part: str
+    target: Target,
+    truth: np.ndarray,
+    train: np.ndarray,
+    held_out: np.ndarray,
+    part: str,
+    *,
+    is_given: bool,
 ) -> None:
-    """Rows whose answer isn't known yet are often all given one value, such as -1 or 0."""
+    """Rows whose answer isn't known yet are often all given one value, such as -1 or 0.
+
+    Unless the data gave these rows their part, only a value that training lacks is suspect.
+    """
     if len(held_out) < _FEWEST_VALUES or (truth[held_out] != truth[held_out[0]]).any():
         return
     value = truth[held_out[:1]]
     share = np.mean((truth[train] == value).reshape(len(train), -1).all(axis=1))
-    if share ** len(held_out) < _BY_CHANCE:
+    if share == 0 or (is_given and share ** len(held_out) < _BY_CHANCE):
         written = cell_text(target.written(value).tolist()[0])
         raise FourfoldError(
             f"The target {target.name!r} is {written!r} in all {len(held_out):,} {part} rows and in "
@@ -73,24 +85,25 @@ def sample_of(truth: np.ndarray) -> np.ndarray:
     return spread[~np.isnan(truth[spread])]
 
 
-def check_sums(target: Target, truth: np.ndarray, columns: Iterable[tuple[str, np.ndarray]]) -> None:
+def check_sums(target: Target, truth: np.ndarray, columns: dict[str, np.ndarray]) -> None:
     """Stop if an amount is some columns added and subtracted, in nearly all the rows given."""
-    named = {name: cells for name, cells in columns if np.isfinite(cells).mean() > 0.1}
-    if len(named) < 2 or len(truth) < 20 or not np.ptp(truth):
+    if len(columns) < 2 or not len(truth):
         return
-    names, matrix = np.array(list(named)), np.column_stack(list(named.values()))
+    names, matrix = np.array(list(columns)), np.column_stack(list(columns.values()))
     is_filled = np.isnan(matrix).mean(axis=0) <= 0.2
     complete = ~np.isnan(matrix[:, is_filled]).any(axis=1)
     # A blank may hide its part of the sum, or stand for none.
     for rows in [complete, slice(None)][: 1 + (not complete.all())]:
         signs = _signs(np.nan_to_num(matrix[rows]), truth[rows])
         if np.count_nonzero(signs) > 1:
-            terms = sorted(zip(signs[signs != 0], names[signs != 0].tolist(), strict=True), key=lambda t: -t[0])
+            terms = sorted(
+                zip(signs[signs != 0], names[signs != 0].tolist(), strict=True), key=lambda t: -t[0]
+            )
             formula = " ".join(f"{'+' if sign > 0 else '-'} {name}" for sign, name in terms[:8])
             quoted = ", ".join(json.dumps(name, ensure_ascii=False) for _, name in terms)
             raise SettingError(
                 "data.target",
-                f"is {target.name!r}, which is only {listing([formula.removeprefix('+ ')], 1)}, so "
+                f"is {target.name!r}, which is only {formula.removeprefix('+ ')}, so "
                 f"the scores would mean nothing. Under data, add `drop: [{quoted}]` to leave them "
                 f"out, or `keep: [{quoted}]` if they will really be known when you predict.",
             )

@@ -91,8 +91,11 @@ def settled(
     if sum(np.count_nonzero(target.known(truth)) for truth in truths) < _FEWEST_STEERING_ROWS:
         return list(each(_fit_once, repeat(learner), exercises, repeat(learner.usual)))
     paths = [_fits(learner, exercise, None) for exercise in exercises]
-    best, lowest, misses = [], math.inf, 0
-    while misses < learner.patience and all(fits := list(each(next, paths, repeat(None)))):
+    best, lowest, misses = list[Fitted](), math.inf, 0
+    while misses < learner.patience:
+        fits: list[Any] = list(each(next, paths, repeat(None)))
+        if not all(fits):
+            break
         pairs = zip(fits, truths, strict=True)
         loss = sum(target.held_out_losses(fit.outputs, truth).sum() for fit, truth in pairs)
         if loss < lowest or not best:

@@ -64,7 +64,8 @@ class DataSettings(FileSettings):
     drop: Names = Field(default_factory=list)
     """Columns to leave out."""
     keep: Names = Field(default_factory=list)
-    """Columns to use although they look like identifiers, or like the target again."""
+    """Columns to use although they look like identifiers or like the target again, and targets
+    whose far-off values are real."""
     text: Names | None = None
     """The text column, or a list of them. Columns of sentences are found without this."""
     image: OneOrMore | None = None

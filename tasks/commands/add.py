@@ -18,6 +18,7 @@ from fourfold.data.effects import check_split
 from fourfold.data.ingestion import ingest_loaded
 from fourfold.data.loading import Loaded, load
 from fourfold.data.profile import column_table, summary
+from fourfold.data.series import series_column
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.data.survey import likely_need, suited_family
 from fourfold.files.cells import as_coded
@@ -92,6 +93,13 @@ def _add(
         dataset = ingest_loaded(
             root, loaded, needs if family else likely_need(loaded), Path(scratch)
         )
+        if "time" not in settings["split"] and (time := series_column(dataset)):
+            say(
+                f"The rows are a series in {time!r}, so the latest ones will test the model. "
+                "To shuffle them instead, remove split.time."
+            )
+            timed = settings | {"split": settings["split"] | {"time": time}}
+            return _add(root, name, timed, family, source, draft)
         check_split(pipeline.split, dataset)
         notes = split_notes(dataset, split_rows(dataset, pipeline.split))
     profile = dataset.profile

@@ -107,16 +107,6 @@ def test_a_network_that_misses_a_pattern_loses_to_the_trees(tmp_path):
     assert (verdict["outcome"], verdict["baseline"]) == ("loses", "trees")
 
 
-def test_intervals_that_fail_on_later_rows_are_flagged(tmp_path):
-    frame = customers(1000).assign(day=np.arange(1000))
-    frame["price"] = frame["age"] + np.random.default_rng(0).normal(
-        0, 1 + 30 * (frame["day"] > 800)
-    )
-    paths = build(tmp_path, frame, "price", split={"time": "day"})
-    assert not read_json(paths.evaluation)["intervals"]["holds"]
-    assert "rely on the intervals" in paths.report.read_text()
-
-
 def test_the_one_column_that_matters_is_found_among_hundreds(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 150)).round(3)).add_prefix("c")
     frame["left"] = np.where(frame["c97"] + frame["c3"] / 4 > 0, "yes", "no")
