@@ -118,8 +118,8 @@ def main() -> None:
     for place, peer in enumerate(tools[1:], 1):
         ratios = errors[0] / errors[place]
         print(
-            f"Against {peer}: error {np.exp(np.log(ratios).mean()):.3f} (worst {ratios.max():.3f}), "
-            f"time {seconds[0].sum() / seconds[place].sum():.2f}"
+            f"Against {peer}: error {np.exp(np.log(ratios).mean()):.3f} "
+            f"(worst {ratios.max():.3f}), time {seconds[0].sum() / seconds[place].sum():.2f}"
         )
 
 

@@ -14,7 +14,7 @@ from .examples import Layout
 from .splitting import Split, fold_rows
 
 # Up to so many rows, so many folds. With more, the validation rows are enough.
-_FOLDS = ((30_000, 5), (100_000, 3))
+_FOLDS = ((10_000, 5), (30_000, 4), (100_000, 3))
 _MOST_TIME_FOLDS = 3
 _MOST_FOLDED_CELLS = 10_000_000
 _MOST_HELD_OUT, _MOST_HELD_OUT_CELLS = 100_000, 10_000_000

@@ -73,9 +73,9 @@ def check_placeholders(
     if share == 0 or (is_given and share ** len(held_out) < _BY_CHANCE):
         written = cell_text(target.written(value).tolist()[0])
         raise FourfoldError(
-            f"The target {target.name!r} is {written!r} in all {len(held_out):,} {part} rows and in "
-            f"{share:.0%} of the training rows, so it looks like a placeholder. Leave those cells "
-            "blank, or take the rows out, and use `fourfold predict` for them."
+            f"The target {target.name!r} is {written!r} in all {len(held_out):,} {part} rows and "
+            f"in {share:.0%} of the training rows, so it looks like a placeholder. Leave those "
+            "cells blank, or take the rows out, and use `fourfold predict` for them."
         )
 
 

@@ -36,6 +36,10 @@ class Comparison:
         return "wins" if cost(self.metric, self.low) < 0 else "loses"
 
     @property
+    def is_no_worse(self) -> bool:
+        return self.outcome != "undecided" and cost(self.metric, self.score - self.other) <= 0
+
+    @property
     def evidence(self) -> str:
         # A verdict must not hang on digits that aren't shown.
         finer = 0

@@ -22,6 +22,7 @@ from .known_rows import KnownRows, PastOutputs
 MOST_RELABELLED = 0.2
 _FEWEST_KNOWN_ROWS = 10
 
+FRESHER = "The data drifts, so a tie goes to the model that has learnt from the newest rows."
 _AGAINST_CONSTANT = {
     "wins": "It beats a constant guess",
     "ties": "It is no better than a constant guess",
@@ -52,6 +53,7 @@ class Ruling:
     passes: bool
     reason: str
     comparisons: dict[str, Comparison] = field(default_factory=dict)  # by the other model's name
+    is_for_freshness: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Gate:
     constants: list[Baseline]
     rows: np.ndarray  # the test rows, and then those that its trials held out
     outputs: list[np.ndarray]
+    is_drifting: bool = False  # recent rows predict better, and the model was refitted on them
 
     def rule(self, candidate: Model, incumbent: Incumbent | None) -> Ruling:
         """Some target must win, and none may lose or be in doubt."""
@@ -78,11 +81,15 @@ class Gate:
             return ruling
         other = f"release {incumbent.number}"
         try:
-            contests, decay = self._contests(answers, incumbent)
+            contests, decay, has_new_rows = self._contests(answers, incumbent)
         except FourfoldError as error:
             return Ruling(False, f"It can't be compared with {other}. {error}", ruling.comparisons)
         sentences = {key: text.format(incumbent.number) for key, text in _AGAINST_RELEASED.items()}
         result = self._ruling(contests, other, sentences, ruling.comparisons)
+        # Its held-out outputs come from fits that lacked the newest rows, so they sell it short.
+        is_fresher = self.is_drifting and not result.passes and has_new_rows
+        if is_fresher and all(each.is_no_worse for each in contests.values()):
+            result = Ruling(True, f"{result.reason} {FRESHER}", result.comparisons, True)
         result = replace(result, reason=" ".join([result.reason, *decay]))
         # A target that the released model lacks is a gain, if it is any good.
         gains = [
@@ -132,8 +139,8 @@ class Gate:
 
     def _contests(
         self, answers: list[Answers], incumbent: Incumbent
-    ) -> tuple[dict[int, Comparison], list[str]]:
-        """On the rows that are new to the released model, and whether it has decayed on them."""
+    ) -> tuple[dict[int, Comparison], list[str], bool]:
+        """On the rows that are new to the released model; its decay; and whether enough are new."""
         dataset, rows, model = self.dataset, self.rows, incumbent.model
         places = {(each.name, each.asked_as): place for place, each in enumerate(dataset.targets)}
         if any((each.name, each.asked_as) not in places for each in model.targets):
@@ -143,6 +150,7 @@ class Gate:
         hashes = np.concatenate([each.hashes(model.features) for each in chunks])
         is_fair = is_new = ~self._seen_by(incumbent, hashes)
         outputs, contests, decay = model.outputs_in(dataset, rows), {}, []
+        has_arrived = is_new & ~incumbent.known.had(hashes)
         if incumbent.past and np.count_nonzero(is_new) < FEWEST_ROWS:
             is_fair = is_new | incumbent.past.fill(outputs, hashes, ~is_new)
         for own_place, target in enumerate(model.targets):
@@ -152,7 +160,7 @@ class Gate:
             _check_labels(incumbent.known.relabelled(hashes[known], marks, own_place, target))
             theirs = self._answers(model, outputs, place, own_place)
             contests[place] = self._compare(place, answers[place], theirs, is_fair)
-            arrived = np.flatnonzero((is_new & ~incumbent.known.had(hashes))[known])
+            arrived = np.flatnonzero(has_arrived[known])
             decay += self._decay(incumbent, own_place, place, theirs, arrived)
             if "roc_auc" in target.metrics:
                 ranking = self._compare(place, theirs, self._guesses(place), is_fair, "roc_auc")
@@ -161,7 +169,7 @@ class Gate:
                         "That model ranks the new rows backwards, as if the classes had been "
                         "swapped. Check the labels."
                     )
-        return contests, decay
+        return contests, decay, bool(np.count_nonzero(has_arrived) >= FEWEST_ROWS)
 
     def _seen_by(self, incumbent: Incumbent, hashes: np.ndarray) -> np.ndarray:
         dataset, known = self.dataset, incumbent.known

@@ -25,7 +25,7 @@ from fourfold.evaluation.unseen import judged_model, outputs_of
 from fourfold.members.stored import Learnt
 from fourfold.model.manifest import METRICS, Manifest
 from fourfold.params.evaluate import EvaluateSettings
-from fourfold.releases.gate import Gate, Incumbent, Ruling
+from fourfold.releases.gate import FRESHER, Gate, Incumbent, Ruling
 from fourfold.releases.history import Release
 from fourfold.releases.known_rows import KnownRows, PastOutputs
 from fourfold.releases.locate import load
@@ -125,8 +125,17 @@ def gate_of(paths: PipelinePaths) -> Gate:
     constants = [open_baselines(paths.baselines / str(place))[0] for place in range(len(judges))]
     found = outputs_of(paths, judged_model(paths, blend), blend, dataset, split.test)
     pairs = zip(found.retrained or found.test, found.held_out, strict=True)
-    rows = np.append(split.test, predicted_rows(paths.encoded, Outline.open(paths.encoded).trials))
-    return Gate(dataset, split, judges, constants, rows, [*map(np.vstack, pairs)])
+    outline = Outline.open(paths.encoded)
+    rows = np.append(split.test, predicted_rows(paths.encoded, outline.trials))
+    return Gate(
+        dataset,
+        split,
+        judges,
+        constants,
+        rows,
+        [*map(np.vstack, pairs)],
+        bool(outline.refit and outline.half_life),
+    )
 
 
 def past_outputs(gate: Gate) -> PastOutputs:
@@ -166,7 +175,7 @@ def _reason_for_git(ruling: Ruling) -> str:
     sentences = [f"Against {other}, {c.outcome}: {c.evidence}." for other, c in findings.items()]
     if not ruling.passes and all(each.outcome == "wins" for each in findings.values()):
         sentences.append("It could not be compared with the released model.")
-    return " ".join(sentences)
+    return " ".join(sentences + [FRESHER] * ruling.is_for_freshness)
 
 
 def _rule(gate: Gate, bundle: Path, releases: Releases, force: bool) -> Ruling:

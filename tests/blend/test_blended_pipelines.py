@@ -15,11 +15,13 @@ from small_pipelines import build, customers
 
 import fourfold
 from fourfold.core.disk import read_json
-from fourfold.core.errors import SettingError
+from fourfold.core.errors import FourfoldError
 from fourfold.data.course import Course, Outline, predicted_rows
 from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.results import results_table
+from fourfold.evaluation.unseen import judged_model
+from fourfold.members.stored import Learnt
 from fourfold.releases.gate import Incumbent
 from fourfold.releases.known_rows import KnownRows
 
@@ -93,7 +95,7 @@ def test_folds_keep_groups_whole_and_leave_the_test_rows_out(tmp_path):
     homes = [set(frame["home"][rows]) for rows in (*held, Split.open(paths.split).test)]
     assert len(homes) == 6
     assert sum(map(len, homes)) == 50
-    with pytest.raises(SettingError, match=r"train\.folds is 20, but too few"):
+    with pytest.raises(FourfoldError, match=r"train\.folds is 20, but too few"):
         few = frame.assign(home=frame["home"] % 10)
         tuned(tmp_path, few, steps=UP_TO_ENCODE, split={"group": "home"}, train={"folds": 20})
 
@@ -169,7 +171,8 @@ def test_the_shipped_model_has_learnt_from_the_newest_rows(drifting):
     assert Outline.open(paths.encoded).half_life < 400
     live = (fourfold.load(paths.bundle).predict(tomorrow)["prediction"] == tomorrow["left"]).mean()
     metrics = read_json(paths.metrics)
-    assert live > 0.83
+    stale = judged_model(paths, Learnt(paths.blend)).predict(tomorrow)["prediction"]
+    assert live > max((stale == tomorrow["left"]).mean() + 0.04, 0.78)
     assert metrics["test"]["roc_auc"] < metrics["retrained"]["roc_auc"]
 
 
@@ -203,3 +206,11 @@ def test_a_caution_reaches_the_terminal_and_the_card(tmp_path, caplog):
     card = (paths.bundle / "model_card.md").read_text()
     for text in (caplog.text, results_table(tmp_path, ["model"]), card, paths.report.read_text()):
         assert "rely on the intervals" in text
+
+
+def test_in_drifting_data_a_tie_goes_to_the_newer_rows(drifting):
+    old, new = released(drifting[50]), fourfold.load(drifting[62].bundle)
+    gate = gate_of(drifting[62])
+    tied = replace(gate, outputs=old.model.outputs_in(gate.dataset, gate.rows))
+    assert tied.rule(old.model, old).is_for_freshness
+    assert not replace(tied, is_drifting=False).rule(new, old).passes

@@ -37,7 +37,9 @@ def examples(target, rows, seed):
         "tags": np.column_stack([signal > 0, signal > 1, signal > 99]).astype(np.int8),
         "regression": np.exp(signal / 2).astype("f"),
     }[target.task]
-    return Examples({"features": features, "categories": (ids + [0, 40]).astype("i4")}, [truth])
+    return Examples(
+        {"features": features, "categories": np.add(ids, [0, 40]).astype("i4")}, [truth]
+    )
 
 
 def course_for(target):

@@ -63,7 +63,7 @@ def test_a_sum_is_found_through_blanks_and_between_dates(bench):
         bench.ingest(table, task="regression")
 
 
-@pytest.mark.parametrize("y", [X + Z + NOISE / 10, X + Z / 2, X * Z, np.where(X > 2, X, 0)])
+@pytest.mark.parametrize("y", [X + Z + NOISE / 10, X + Z / 2, X * Z, np.where(NOISE > 2, X + Z, 0)])
 def test_a_target_that_only_follows_its_columns_runs(bench, y):
     assert len(bench.ingest({"x": X, "z": Z, "y": y.round(3)})) == ROWS
 
