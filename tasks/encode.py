@@ -58,7 +58,7 @@ def encode(paths: PipelinePaths) -> None:
     recent = {}
     if is_refitted := dataset.times is not None if course.refit is None else course.refit:
         if dataset.times is not None:
-            found = recent_parts(dataset.times, split, first.layout, half_life, len(trials) > 1)
+            found = recent_parts(dataset.times, split, first.layout, half_life)
             recent = {f"recent{place}": parts for place, parts in enumerate(found, 1)}
         everything = np.concatenate([split.train, split.validation, split.test])
         fits |= recent | {"refit": Parts(everything, _NO_ROWS)}

@@ -69,16 +69,19 @@ def _bounded(train: np.ndarray, held_out: np.ndarray, layout: Layout) -> Parts:
 
 
 def recent_parts(
-    times: np.ndarray, split: Split, layout: Layout, half_life: int | None, is_thorough: bool
+    times: np.ndarray, split: Split, layout: Layout, half_life: int | None
 ) -> list[Parts]:
     """Fits that predict the newest test rows from all rows before them, as retraining would.
 
-    Each predicts twice as many rows as the next, so a few fits serve a release of any age.
+    One is enough unless the data drifts. Then each predicts twice as many rows as the next, so
+    that a few fits serve a release of any age.
     """
     test, everything = split.test, np.concatenate([split.train, split.validation, split.test])
     newest_first = np.sort(times[test])[::-1]
-    age = max(min(len(test) / 8, (half_life or len(test)) / 2), _FEWEST_RECENT_ROWS)
-    ages = age * 2 ** np.arange(_MOST_RECENT_FITS) if is_thorough else np.array([len(test) / 4])
+    ages = np.array([len(test) / 4])
+    if half_life:
+        youngest = max(min(len(test) / 8, half_life / 2), _FEWEST_RECENT_ROWS)
+        ages = youngest * 2 ** np.arange(_MOST_RECENT_FITS)
     starts = np.unique(newest_first[ages[ages < 0.7 * len(test)].astype(int)])
     starts = starts[starts > newest_first[-1]]
     return [

@@ -18,7 +18,7 @@ from fourfold.data.effects import check_split
 from fourfold.data.ingestion import ingest_loaded
 from fourfold.data.loading import Loaded, load
 from fourfold.data.profile import column_table, summary
-from fourfold.data.series import series_column
+from fourfold.data.split_signs import parts_column, series_column
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.data.survey import likely_need, suited_family
 from fourfold.files.cells import as_coded
@@ -93,13 +93,8 @@ def _add(
         dataset = ingest_loaded(
             root, loaded, needs if family else likely_need(loaded), Path(scratch)
         )
-        if "time" not in settings["split"] and (time := series_column(dataset)):
-            say(
-                f"The rows are a series in {time!r}, so the latest ones will test the model. "
-                "To shuffle them instead, remove split.time."
-            )
-            timed = settings | {"split": settings["split"] | {"time": time}}
-            return _add(root, name, timed, family, source, draft)
+        if found := _split_shown_by(dataset, settings["split"]):
+            return _add(root, name, settings | {"split": found}, family, source, draft)
         check_split(pipeline.split, dataset)
         notes = split_notes(dataset, split_rows(dataset, pipeline.split))
     profile = dataset.profile
@@ -118,6 +113,20 @@ def _add(
         split = _split_section(pipeline.split, loaded, dataset)
         _write(root, pipeline_lines(name, family, data, split, remarks))
     say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
+
+
+def _split_shown_by(dataset: Dataset, stated: dict[str, Any]) -> dict[str, Any] | None:
+    """The `split` section with what the data itself asks for, if that is more than is stated."""
+    if not stated.keys() & {"column", "time", "group"} and (column := parts_column(dataset)):
+        say(f"The column {column!r} gives each row its part, so it is split.column.")
+        return stated | {"column": column}
+    if "time" not in stated and (time := series_column(dataset)):
+        say(
+            f"The rows are a series in {time!r}, so the latest ones will test the model. "
+            "To shuffle them instead, remove split.time."
+        )
+        return stated | {"time": time}
+    return None
 
 
 def _check_name(root: Path, name: str) -> None:

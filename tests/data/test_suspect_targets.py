@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fourfold.core.errors import FourfoldError
-from fourfold.data.series import series_column
+from fourfold.data.split_signs import series_column
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.data.suspects import check_sums, check_wild_values
 from fourfold.files.places import Places
@@ -110,3 +110,10 @@ def test_add_splits_a_series_by_time_unless_told_not_to(bench, root, capsys):
         main(["add", "mixed", "--data", source, "--target", "y", "--set", "split.time=null"]) == 0
     )
     assert [each.split.time for each in load_params(root).pipelines.values()] == ["Day", None]
+
+
+def test_add_finds_the_column_of_parts_and_so_its_placeholders(bench, root, capsys):
+    part = np.where(SHUFFLED < 100, "Test", "Train")
+    source = bench.write({"x": Z, "part": part, "y": np.where(part == "Test", -1, X > 0)})
+    assert main(["add", "model", "--data", str(source), "--target", "y"]) == 1
+    assert "looks like a placeholder" in capsys.readouterr().err

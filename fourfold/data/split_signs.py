@@ -1,7 +1,9 @@
-"""Whether a date column shows that the rows are a series, which a shuffled split would flatter."""
+"""Columns that say how to split the rows: their parts, or the dates of a series."""
 
 import numpy as np
 
+from ..files.cells import fold
+from ..files.sources import PARTS, TRAIN
 from .dataset import Dataset
 from .examples import goals_of
 
@@ -9,8 +11,17 @@ _FEWEST_DATES = 10
 _MOST_ROWS = 200_000
 
 
+def parts_column(dataset: Dataset) -> str | None:
+    """The first whose cells are all such as `train` and `test`."""
+    for name in (column.name for column in dataset.columns if column.type == "category"):
+        parts = {PARTS.get(fold(value)) for value in dataset.read()[name].values[:20]}
+        if dataset.given is None and TRAIN in parts and None not in parts and len(parts) > 1:
+            return name
+    return None
+
+
 def series_column(dataset: Dataset) -> str | None:
-    """The first date column that the rows follow. A birth date is none."""
+    """The first date column that the rows follow, so that a shuffled split would flatter."""
     if dataset.given is not None or dataset.groups is not None:
         return None
     for name in (column.name for column in dataset.columns if column.type == "date"):
