@@ -76,6 +76,7 @@ def encode(paths: PipelinePaths) -> None:
         course.is_blended,
         len(weighed(dataset, fits[judged].train, half_life)[0]),
         half_life,
+        settings.time,
     )
     outline.save(paths.encoded)
     for note in outline.notes(dataset.targets):
@@ -91,8 +92,8 @@ def _probed(
 ) -> tuple[Dataset, int | None]:
     from fourfold.members.probing import Probe
 
-    probe = Probe(dataset, trials, encoders, plan.settings)
-    targets = probe.forms(split.time)
+    probe = Probe(dataset, trials, encoders, plan.settings, split.time)
+    targets = probe.forms()
     half_life = None if dataset.times is None else probe.half_life(targets)
     return replace(dataset, targets=targets), half_life
 

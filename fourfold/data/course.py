@@ -34,6 +34,7 @@ class Outline:
     is_blended: bool
     rows: int  # that the judged model learns from
     half_life: int | None  # a row weighs half as much as one that came this many rows later
+    time: str | None
 
     @classmethod
     def open(cls, folder: Path) -> "Outline":
@@ -85,13 +86,13 @@ class Course:
     @classmethod
     def open(cls, folder: Path) -> "Course":
         outline = Outline.open(folder)
-        trials = [Fold.open(folder / name) for name in outline.trials]
+        trials = [Fold.open(folder / name, outline.time) for name in outline.trials]
         names = outline.whole, outline.refit
-        whole, refit = (Fold.open(folder / name) if name else None for name in names)
+        whole, refit = (Fold.open(folder / name, outline.time) if name else None for name in names)
         return cls(
             [replace(fold, validation=fold.held_out) for fold in trials],
             whole,
-            [Fold.open(folder / name) for name in outline.recent],
+            [Fold.open(folder / name, outline.time) for name in outline.recent],
             refit,
             outline.rows,
         )

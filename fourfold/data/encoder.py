@@ -70,7 +70,7 @@ class Encoder:
         # A network needs some input, even if no word of a lone text column recurs.
         is_empty = not (width or self._embedded or counts.keys() - {"ngrams", "levels"})
         owners = [feature.name for feature in self._scaled for _ in feature.scales]
-        trended = [target.trend for target in targets if target.trend]
+        places = {owners[scale]: place for place, scale in reversed([*enumerate(self._order)])}
         self.layout = Layout(
             targets,
             features=width + is_empty,
@@ -85,9 +85,7 @@ class Encoder:
                 for feature, names in self._input_names.items()
                 for kind, name in names.items()
             },
-            number_places={
-                name: self._order.index(owners.index(name)) for name in trended if name in owners
-            },
+            number_places=places,
         )
         self.chunk_rows = chunk_rows(features, width)
 

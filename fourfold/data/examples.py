@@ -40,7 +40,7 @@ class Layout:
     crosses: int = 0
     cross_ids: int = 0
     arrays: dict[str, Any] = field(default_factory=dict)  # their counts of ids, or their shapes
-    number_places: dict[str, int] = field(default_factory=dict)  # of trends' time in `features`
+    number_places: dict[str, int] = field(default_factory=dict)  # of each column in `features`
 
     @cached_property
     def spans(self) -> list[slice]:

@@ -13,12 +13,13 @@ class Fold:
     train: Examples
     validation: Examples | None
     held_out: Examples | None
+    time: str | None = None  # the column that the rows were split by
 
     @classmethod
-    def open(cls, folder: Path) -> "Fold":
+    def open(cls, folder: Path, time: str | None = None) -> "Fold":
         validation, held_out = (
             Examples.open(path) if path.exists() else None
             for path in (folder / "validation", folder / "held_out")
         )
         layout = Encoder.load(folder / "encoder.json").layout
-        return cls(layout, Examples.open(folder / "train"), validation, held_out)
+        return cls(layout, Examples.open(folder / "train"), validation, held_out, time)

@@ -28,6 +28,7 @@ class Exercise:
     rows: int  # of the last fit, for whose size every fold makes its choices
     outputs: int  # of the whole target, which share one budget of time and size
     threads: int
+    time: int | None = None  # the feature that the rows were split by
 
     def offsets(self, inputs: Inputs) -> np.ndarray:
         """The trend's part of each row's logits: (rows, 1)."""

@@ -12,6 +12,7 @@ from .graph import ML, Graph
 _MOST_SIGNALS = 3
 _PRIOR_ROWS = 10
 _INNER_FOLDS = 5
+_NEWEST_SHARE = 0.1
 
 
 class Tree(NamedTuple):
@@ -73,6 +74,11 @@ class TreeColumns:
     def __init__(self, exercise: Exercise) -> None:
         self._layout, inputs = exercise.layout, exercise.inputs
         self.training = inputs.get("features", np.empty((len(exercise.truth), 0), np.float32))
+        if exercise.time is not None:
+            # All of the future falls in the last leaf, which mustn't be just the last odd day.
+            self.training = self.training.copy()
+            times = self.training[:, exercise.time]
+            np.minimum(times, np.quantile(times, 1 - _NEWEST_SHARE), out=times)
         if not self._layout.categories:
             return
         ids, signals = inputs["categories"], exercise.target.signals(exercise.truth)

@@ -142,11 +142,10 @@ def exercises_of(learner: Learner, fold: Fold, place: int, rows: int, fits: int)
     }
     weights = np.ones(len(used)) if train.weights is None else train.weights[used]
     trend, threads = trend_of(layout, train, place), core_count() if fits == 1 else 1
+    sizes, time = (min(rows, most), target.width), layout.number_places.get(fold.time or "")
     return [
-        Exercise(layout, *part, weights, held_out, trend, min(rows, most), target.width, threads)
-        for part in (
-            (own, inputs, truth) for own, truth in target.simple_parts(train.truths[place][used])
-        )
+        Exercise(layout, own, inputs, truth, weights, held_out, trend, *sizes, threads, time)
+        for own, truth in target.simple_parts(train.truths[place][used])
     ]
 
 

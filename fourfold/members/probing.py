@@ -28,15 +28,16 @@ class Probe:
         trials: list[Parts],
         encoders: list[Encoder],
         settings: EncodeSettings,
+        time: str | None,
     ) -> None:
-        self._dataset, self._settings = dataset, settings
+        self._dataset, self._settings, self._time = dataset, settings, time
         self._trials = list(zip(trials, encoders, strict=True))[-_MOST_FOLDS:]
 
-    def forms(self, time: str | None) -> list[Target]:
+    def forms(self) -> list[Target]:
         """Each target in the form that it is best learnt in: its loss, and any trend."""
         chosen, rows = list(self._dataset.targets), self._trials[-1][0].train[:_MOST_ROWS]
         for place, (target, truth) in enumerate(zip(chosen, self._dataset.truths, strict=True)):
-            forms = target.forms(truth[rows][target.known(truth[rows])], time)
+            forms = target.forms(truth[rows][target.known(truth[rows])], self._time)
             if forms[1:]:
                 losses = [
                     self._loss(
@@ -71,7 +72,7 @@ class Probe:
             )
             train = replace(encoder.examples(dataset, rows), weights=weights)
             held_out = encoder.examples(dataset, parts.held_out[:_MOST_ROWS])
-            yield Fold(encoder.layout, train, None, held_out)
+            yield Fold(encoder.layout, train, None, held_out, self._time)
 
     def _loss(
         self,

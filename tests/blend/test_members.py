@@ -121,3 +121,16 @@ def test_a_blends_graph_answers_as_it_was_chosen_to(tmp_path_factory, kind, firs
     inputs = {"features": np.hstack(list(outputs.values()))}
     found = answers_of(content, inputs, tmp_path_factory.mktemp("blend"))
     np.testing.assert_allclose(found, blend(outputs), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["extra_trees", "trees"])
+def test_an_odd_last_day_does_not_set_the_level_of_the_future(name):
+    def days(start, end):
+        features = np.arange(start, end)[:, None] / 1000
+        holiday = np.isin(np.arange(start, end), range(990, 1000))
+        return Examples({"features": features.astype("f")}, [(1 - holiday).astype("f")])
+
+    layout = Layout([Amount("y")], features=1, number_places={"time": 0})
+    fold = Fold(layout, days(0, 1000), None, days(1000, 1050), "time")
+    (future, *_), *_ = learn(name, Course([fold], None, [], None, 1000), 0)
+    assert future.min() > 0.85
