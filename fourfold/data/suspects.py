@@ -119,7 +119,7 @@ def _signs(matrix: np.ndarray, truth: np.ndarray) -> np.ndarray:
     sizes = np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     units = centred / sizes
     used = np.argsort(-np.abs(truth @ units), kind="stable")[: min(_MOST_TERMS, len(truth) // 2)]
-    used = used[np.abs(np.linalg.qr(units[:, used], "r").diagonal()) > 1e-7]  # no column twice
+    used = used[np.abs(np.linalg.qr(units[:, used]).R.diagonal()) > 1e-7]  # no column twice
     rows = np.arange(len(truth))
     for _ in range(2):  # the second time without the rows that fit worst, which may be typos
         design = np.column_stack([units[rows][:, used], np.ones(len(rows))])
