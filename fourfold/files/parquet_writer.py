@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from .spelling import in_csv, only_texts, plain_numbers, quoted, text_of, values_of
+from .spelling import only_texts, plain_numbers, quoted, quoted_where_needed, text_of, values_of
 
 _GROUP_CELLS = 2_000_000
 _DECIMAL_DIGITS = 38
@@ -35,9 +35,9 @@ class _Column:
         if numbers := plain_numbers(cells):
             self._note(*((float, []) if cells.dtype.kind == "f" else (int, cells.tolist())))
             return numbers
-        if from_text and only_texts(cells):
+        if from_text and (texts := only_texts(cells)):
             self.types.add("VARCHAR")
-            return in_csv(cells, ",", guarded=False)
+            return quoted_where_needed(texts, ",")
         values = values_of(cells, from_text)
         for kind in set(map(type, values)) - {type(None)}:
             self._note(kind, [value for value in values if type(value) is kind])
@@ -89,7 +89,7 @@ def write_parquet(chunks: Iterable[Any], draft: Path, from_text: bool) -> None:
                 pairs = zip(columns, chunk.items(), strict=True)
                 texts = [column.spell(cells, from_text) for column, (_, cells) in pairs]
                 rows = list(map(",".join, zip(*texts, strict=True)))
-                longest = max([longest, *map(len, rows)])
+                longest = max(longest, max(map(len, rows), default=0))
                 file.write("\n".join([*rows, ""]).encode(errors="backslashreplace"))
         settings: dict[str, Any] = {
             "threads": 1,

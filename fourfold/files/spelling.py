@@ -55,17 +55,22 @@ def only_texts(column: Any) -> list[str] | None:
     return column.tolist() if is_text else None
 
 
-def in_csv(column: Any, separator: str, *, guarded: bool = True) -> list[str]:
-    """If `guarded`, text that a spreadsheet would run gets a leading apostrophe."""
+def in_csv(column: Any, separator: str) -> list[str]:
+    """Text that a spreadsheet would run gets a leading apostrophe."""
     if numbers := plain_numbers(column):
         return numbers
     texts = only_texts(column) or list(map(text_of, values_of(column)))
     # One look at the whole column spares most cells a look of their own.
     whole = "\0".join(texts)
-    if guarded and any(sign in whole for sign in _SIGNS):
+    if any(sign in whole for sign in _SIGNS):
         has_nul = whole.count("\0") >= len(texts)
         if has_nul or _MAY_RUN.search(f"\0{whole}\0"):
             texts = [f"'{text}" if _would_run(text) else text for text in texts]
+    return quoted_where_needed(texts, separator, whole)
+
+
+def quoted_where_needed(texts: list[str], separator: str, joined: str = "") -> list[str]:
+    whole = joined or "".join(texts)
     if any(mark in whole for mark in f'{separator}"\r\n'):
         needs_quotes = re.compile(f'[{separator}"\r\n]').search
         texts = [quoted(text) if needs_quotes(text) else text for text in texts]
@@ -76,11 +81,15 @@ def _would_run(text: str) -> bool:
     return text.lstrip().startswith(tuple(_SIGNS)) and not _ONLY_A_NUMBER.fullmatch(text)
 
 
-def in_json(column: Any, from_text: bool) -> list[str]:
-    if texts := only_texts(column):
-        empty = "null" if from_text else '""'
-        return [encode_basestring(text) if text else empty for text in texts]
-    return plain_numbers(column) or list(map(json_of, values_of(column, from_text)))
+def in_json(column: Any, from_text: bool) -> tuple[list[str], str]:
+    """The cells, and the quote that each still needs around it, if any."""
+    if not (texts := only_texts(column)):
+        return plain_numbers(column) or list(map(json_of, values_of(column, from_text))), ""
+    whole = "".join(texts)
+    if len(encode_basestring(whole)) == len(whole) + 2 and all(texts):
+        return texts, '"'
+    empty = "null" if from_text else '""'
+    return [encode_basestring(text) if text else empty for text in texts], ""
 
 
 def json_of(value: Any) -> str:

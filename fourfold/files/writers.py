@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +59,13 @@ def _write_delimited(
 
 def _json_rows(chunks: Chunks, from_text: bool) -> Iterator[list[str]]:
     for chunk in chunks:
-        columns = [in_json(cells, from_text) for _, cells in chunk.items()]
-        fields = ",".join(json_of(str(name)).replace("%", "%%") + ":%s" for name in chunk)
-        yield [f"{{{fields}}}" % row for row in zip(*columns, strict=True)]
+        pieces: list[Iterable[str]] = []
+        before = "{"
+        for name, cells in chunk.items():
+            texts, quote = in_json(cells, from_text)
+            pieces += [repeat(f"{before}{json_of(str(name))}:{quote}"), texts]
+            before = f"{quote},"
+        yield list(map("".join, zip(*pieces, repeat(before[:-1] + "}"), strict=False)))
 
 
 def _write_json_lines(chunks: Chunks, draft: Path, from_text: bool) -> None:

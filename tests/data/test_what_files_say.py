@@ -96,6 +96,13 @@ def test_one_padded_code_among_many_whole_numbers_stays_apart(bench):
     assert bench.with_cells(cells).table["x"].iloc[[42, -1]].tolist() == ["42", "0042"]
 
 
+def test_parquet_may_hold_texts_as_bytes(tmp_path):
+    pd.DataFrame({"x": ["Orléans".encode(), b"\xff"], "y": [0, 1]}).to_parquet(
+        tmp_path / "a.parquet"
+    )
+    assert column(tmp_path / "a.parquet", "x") == ["Orléans", "\\xFF"]
+
+
 def test_na_is_kept_where_no_number_stands_beside_it(bench):
     path = bench.write("x,y\n" + "NA,0\n" * 100_000 + "EU,1\n,0\n")
     assert for_training(path)["x"][-3:] == ["NA", "EU", ""]

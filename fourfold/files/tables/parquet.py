@@ -15,7 +15,11 @@ from .rows import CHUNK_CELLS, Reader, distinct_names
 _VECTOR_ROWS = 2048
 OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 # DuckDB would hand a decimal to pandas as a float.
-_AS_TEXT = ("list", "array", "map", "union", "uuid", "blob", "interval", "decimal")
+_AS_TEXT = ("list", "array", "map", "union", "uuid", "interval", "decimal")
+_SPELLINGS = {
+    **dict.fromkeys(_AS_TEXT, "{0}::VARCHAR"),
+    "blob": "coalesce(try(decode({0})), {0}::VARCHAR)",  # Impala and old Hive store texts so
+}
 
 
 def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
@@ -37,7 +41,7 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
             limits.check(len(columns), limits.COLUMNS, source.name, "columns", "Keep fewer.")
             [(count,)] = database.execute(f"SELECT count(*) FROM {table}", file).fetchall()
             names = distinct_names(name for name, _, _ in columns)
-            kept = [f"{cell}::VARCHAR" if kind in _AS_TEXT else cell for _, cell, kind in columns]
+            kept = [_SPELLINGS.get(kind, "{0}").format(cell) for _, cell, kind in columns]
             result = database.execute(f"SELECT {', '.join(kept)} FROM {table}", file)
             done = 0
             while True:
