@@ -1,6 +1,6 @@
 """Ingesting, splitting and encoding against pandas and scikit-learn.
 
-`python -m benchmarks.ingestion table|texts` runs one part.
+`python -m benchmarks.ingestion table|wide|texts` runs one part.
 """
 
 import sys
@@ -15,6 +15,9 @@ import pandas as pd
 from fourfold.data.encoder import Encoder
 from fourfold.data.ingestion import ingest
 from fourfold.data.splitting import split_rows
+from fourfold.files.tables import table_sources
+from fourfold.files.tables.rows import Reader
+from fourfold.files.tables.whole import read_table
 from fourfold.params.data import DataSettings
 from fourfold.params.encode import EncodePlan
 from fourfold.params.split import SplitSettings
@@ -118,6 +121,17 @@ def table(folder: Path) -> None:
     compare(jobs, repeats=4)
 
 
+def wide(folder: Path) -> None:
+    print("Reading CSVs of 2,000 rows, whose time should follow their columns")
+    for columns in (750, 3000, 12_000):
+        numbers = np.random.default_rng(0).integers(0, 1000, (2000, columns))
+        header = ",".join(f"x{place}" for place in range(columns))
+        np.savetxt(path := folder / "wide.csv", numbers, "%d", ",", header=header, comments="")
+        start = time.process_time()
+        read_table(table_sources(path), Reader(["x0"]), folder)
+        print(f"  {columns:>6,} columns{time.process_time() - start:7.2f} s of CPU")
+
+
 def texts(folder: Path) -> None:
     from fourfold.datasets import write_dataset
 
@@ -132,7 +146,7 @@ def texts(folder: Path) -> None:
     compare(jobs, repeats=2)
 
 
-PARTS = {"table": table, "texts": texts}
+PARTS = {"table": table, "wide": wide, "texts": texts}
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import duckdb
 import numpy as np
 import pandas as pd
+from fourfold.tasks.graph import STEPS
 
 from .caps import run_capped
 from .commands import FOURFOLD, run
@@ -21,7 +22,6 @@ from .ingestion import made_table
 
 TABLE_ROWS, TEXTS, IMAGES = 20_000_000, 1_000_000, 244_141
 IMAGE_SHAPE = (64, 64, 3)
-STEPS = "configure ingest split encode tune train baselines evaluate export"
 _PART_ROWS = 250_000
 
 
@@ -79,7 +79,7 @@ def through_every_stage(path: Path, pipeline: dict[str, Any], cap: float) -> Non
     pipeline["data"]["path"] = str(path)
     (project / "params.yaml").write_text(json.dumps({"pipelines": {"large": pipeline}}))
     print(f"{path.name}, {path.stat().st_size / 1e9:.1f} GB, under {cap / 1e9:.1f} GB")
-    for step in STEPS.split():
+    for step in ("configure", *STEPS):
         ended = run_capped([*FOURFOLD, "stage", step, "large"], project, cap)
         if ended.status != 0:
             raise SystemExit(f"`{step}` failed or went over the cap. {ended.errors}")
@@ -90,7 +90,8 @@ def through_every_stage(path: Path, pipeline: dict[str, Any], cap: float) -> Non
 
 def rows(folder: Path) -> None:
     write_rows(path := folder / "rows.csv", TABLE_ROWS)
-    model, train = {"kind": "ann", "recipe": "tuned"}, {"epochs": 1}
+    model = {"kind": "ann", "recipe": "tuned", "units": 16, "members": 1}
+    train = {"epochs": 1, "batch_size": 2048}
     through_every_stage(path, {"data": {"target": "left"}, "model": model, "train": train}, 2e9)
 
 

@@ -11,7 +11,7 @@ from ..params.split import SplitSettings
 from ..params.train import CoursePlan
 from .dataset import Dataset
 from .examples import Layout
-from .splitting import Split, fold_rows
+from .splitting import Split, fold_rows, given_parts
 
 # Up to so many rows, so many folds. With more, the validation rows are enough.
 _FOLDS = ((10_000, 5), (30_000, 4), (100_000, 3))
@@ -33,9 +33,10 @@ def trial_parts(
     dataset: Dataset, split: Split, settings: SplitSettings, plan: CoursePlan, layout: Layout
 ) -> list[Parts]:
     pool, is_timed = np.concatenate([split.train, split.validation]), dataset.times is not None
-    for count in (
-        [plan.folds] if plan.folds else range(_usual_folds(dataset, split, plan, layout), 0, -1)
-    ):
+    given = given_parts(dataset, settings)
+    is_given = given is not None and VALIDATION in given
+    usual = 1 if is_given else _usual_folds(dataset, split, plan, layout)
+    for count in [plan.folds] if plan.folds else range(usual, 0, -1):
         if count == 1:
             break
         with suppress(SettingError):
@@ -52,11 +53,10 @@ def trial_parts(
 
 def _usual_folds(dataset: Dataset, split: Split, plan: CoursePlan, layout: Layout) -> int:
     rows = len(split.train) + len(split.validation)
-    is_given = dataset.given is not None and VALIDATION in dataset.given
     # A tower is slow to train, and n-grams have a weight for each output.
     has_towers = layout.sizes("tokens") or layout.sizes("pixels")
     width = layout.features + layout.categories + 200 * layout.outputs * len(layout.sizes("ngrams"))
-    if not plan.is_blended or is_given or has_towers or rows * width > _MOST_FOLDED_CELLS:
+    if not plan.is_blended or has_towers or rows * width > _MOST_FOLDED_CELLS:
         return 1
     count = next((folds for most, folds in _FOLDS if rows <= most), 1)
     return count if dataset.times is None else min(count, _MOST_TIME_FOLDS)

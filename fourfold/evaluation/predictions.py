@@ -12,22 +12,29 @@ from ..files.writers import write_chunks
 from ..model.model import Model
 from .assessment import Assessment
 
+_CHUNK_CELLS = 500_000
+
 
 def write_predictions(
     path: Path, dataset: Dataset, test: np.ndarray, model: Model, assessments: list[Assessment]
 ) -> None:
     """In the order of the user's data, where `row` finds each one."""
-    order = np.argsort(test)
-    columns = {"row": dataset.places[test[order]].brief()}
-    for head, found, truth in zip(model.heads, assessments, dataset.truths, strict=True):
-        target, truth = head.target, truth[test[order]]
-        actual = pd.Series(target.written(truth).tolist(), dtype=object).where(target.known(truth))
-        columns[head.columns[0].replace("prediction", "actual", 1)] = actual.to_numpy()
-        scores = target.scores(found.outputs[order], head.decision)
-        columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
-    # Further digits would be noise, and double the file.
-    short = {name: np.float32 for name in columns if name.startswith(("probability", "confidence"))}
-    write_chunks([pd.DataFrame(columns).astype(short)], path)
+
+    def chunk(order: np.ndarray) -> pd.DataFrame:
+        columns = {"row": dataset.places[test[order]].brief()}
+        for head, found, truth in zip(model.heads, assessments, dataset.truths, strict=True):
+            target, truth = head.target, truth[test[order]]
+            actual = pd.Series(target.written(truth).tolist(), dtype=object)
+            name = head.columns[0].replace("prediction", "actual", 1)
+            columns[name] = actual.where(target.known(truth)).to_numpy()
+            scores = target.scores(found.outputs[order], head.decision)
+            columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
+        # Further digits would be noise, and double the file.
+        short = [name for name in columns if name.startswith(("probability", "confidence"))]
+        return pd.DataFrame(columns).astype(dict.fromkeys(short, np.float32))
+
+    cells = len(test) * (3 + model.encoder.layout.outputs)
+    write_chunks(map(chunk, np.array_split(np.argsort(test), cells // _CHUNK_CELLS + 1)), path)
 
 
 def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:

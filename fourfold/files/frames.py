@@ -25,8 +25,10 @@ def cells_of(series: Any) -> Cells:
         return series.dt.tz_convert(None).to_numpy()
     if isinstance(dtype, np.dtype) and dtype.kind == "M":
         return series.to_numpy()
-    if isinstance(dtype, np.dtype) and dtype.kind == "f":
-        return series.to_numpy(np.float64)
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        numbers = series.to_numpy(np.float64)
+        if dtype.kind == "f" or max(numbers.max(initial=0), -numbers.min(initial=0)) < EXACT_BELOW:
+            return numbers
     held = pd.api.types.infer_dtype(series)
     if held in _NUMBERS:
         with suppress(OverflowError):

@@ -16,7 +16,8 @@ from ..core.arrays import take
 from ..data.examples import Examples, Layout
 from ..data.sparse import TfIdf, presence, side_by_side
 
-_MOST_CELLS = 100_000_000
+_MOST_CELLS = 20_000_000  # stored in the matrix, of which each takes about 50 bytes to solve
+_ROWS_AT_ONCE = 4096
 # A text's weights have a length of 1. These put the table's columns on a like footing.
 _FEATURE_SCALE = 0.2
 _LEVEL_SCALES = (0.2, 2.5)  # where the rows of a category have nothing, and everything, in common
@@ -25,8 +26,10 @@ _LEVEL_SCALES = (0.2, 2.5)  # where the rows of a category have nothing, and eve
 class LinearPath:
     def __init__(self, layout: Layout, train: Examples, row_weights: np.ndarray) -> None:
         self._layout, sizes = layout, layout.sizes("ngrams")
-        most = _MOST_CELLS // (layout.features + sum(train.inputs[n].shape[1] for n in sizes))
-        rows = np.sort(np.random.default_rng(0).permutation(len(train))[:most])
+        order = np.random.default_rng(0).permutation(len(train))
+        sample = order[:_ROWS_AT_ONCE]
+        ngrams = sum(np.count_nonzero(take(train.inputs[name], sample)) for name in sizes)
+        rows = np.sort(order[: _MOST_CELLS // (1 + layout.features + ngrams // len(sample))])
         present = {name: presence(train.inputs[name], size, rows) for name, size in sizes.items()}
         self._texts = {name: TfIdf(each) for name, each in present.items()}
         blocks = self._blocks(train, rows, present)
@@ -34,6 +37,7 @@ class LinearPath:
             zip(blocks, np.cumsum([b.shape[1] for b in blocks.values()]), strict=True)
         )
         matrix: Any = sparse.csr_array(side_by_side(list(blocks.values())))
+        del present, blocks
         self._text_columns = sum(len(each.kept) for each in self._texts.values())
         self.weights = np.zeros((matrix.shape[1], layout.outputs), np.float32)
         self.intercepts = np.zeros(layout.outputs, np.float32)
@@ -84,9 +88,14 @@ class LinearPath:
 
     def logits(self, examples: Examples) -> np.ndarray:
         sizes = self._layout.sizes("ngrams")
-        present = {name: presence(examples.inputs[name], size) for name, size in sizes.items()}
-        blocks = self._blocks(examples, np.arange(len(examples)), present)
-        return side_by_side(list(blocks.values())) @ self.weights + self.intercepts
+
+        def of(rows: np.ndarray) -> np.ndarray:
+            present = {n: presence(examples.inputs[n], size, rows) for n, size in sizes.items()}
+            blocks = self._blocks(examples, rows, present)
+            return side_by_side(list(blocks.values())) @ self.weights + self.intercepts
+
+        count = len(examples)
+        return np.vstack([*map(of, np.array_split(np.arange(count), count // _ROWS_AT_ONCE + 1))])
 
     def copy_to(self, model: keras.Model) -> None:
         """All but the intercepts, which belong to the blend."""

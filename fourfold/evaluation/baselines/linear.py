@@ -45,7 +45,8 @@ def linear_model(material: Material) -> Learner:
     sample = material.split.train[:200]
     # A sparse matrix's size counts only what it stores.
     width = 1 + sum(each.size for each in joined(sample).values()) // len(sample)
-    cells = _MOST_CELLS * (3 if layout.arrays else 1)
+    # A sparse matrix is copied twice on its way to the solver.
+    cells = _MOST_CELLS * (3 if layout.arrays and not has_texts else 1)
     most = min(
         _MOST_TEXTS if has_texts else _MOST_ROWS, _MOST_ANSWERS // target.width, cells // width
     )
