@@ -1,5 +1,6 @@
 """Encoded rows as sparse matrices, for linear models."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,13 @@ def presence(ids: np.ndarray, size: int, rows: np.ndarray | None = None) -> Any:
 class TfIdf:
     """Weighs the n-grams that `fewest` texts have by their rarity, in rows of length 1."""
 
-    def __init__(self, present: Any, fewest: int = 1) -> None:
-        texts = np.bincount(present.indices, minlength=present.shape[1])
+    def __init__(self, parts: Iterable[Any], fewest: int = 1) -> None:
+        texts, rows = np.zeros(1, int), 0
+        for present in parts:
+            texts = texts + np.bincount(present.indices, minlength=present.shape[1])
+            rows += present.shape[0]
         self.kept = np.flatnonzero(texts >= min(fewest, texts.max()))
-        self.rarity = 1 + np.log((1 + present.shape[0]) / (1 + texts[self.kept]))
+        self.rarity = 1 + np.log((1 + rows) / (1 + texts[self.kept]))
 
     def __call__(self, present: Any) -> Any:
         matrix = present[:, self.kept]

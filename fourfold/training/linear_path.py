@@ -16,7 +16,8 @@ from ..core.arrays import take
 from ..data.examples import Examples, Layout
 from ..data.sparse import TfIdf, presence, side_by_side
 
-_MOST_CELLS = 20_000_000  # stored in the matrix, of which each takes about 50 bytes to solve
+# A stored cell takes about 60 bytes to solve, so larger data is fitted in shards, and averaged.
+_SHARD_CELLS, _MOST_SHARDS = 14_000_000, 5
 _ROWS_AT_ONCE = 4096
 # A text's weights have a length of 1. These put the table's columns on a like footing.
 _FEATURE_SCALE = 0.2
@@ -29,28 +30,46 @@ class LinearPath:
         order = np.random.default_rng(0).permutation(len(train))
         sample = order[:_ROWS_AT_ONCE]
         ngrams = sum(np.count_nonzero(take(train.inputs[name], sample)) for name in sizes)
-        rows = np.sort(order[: _MOST_CELLS // (1 + layout.features + ngrams // len(sample))])
-        present = {name: presence(train.inputs[name], size, rows) for name, size in sizes.items()}
-        self._texts = {name: TfIdf(each) for name, each in present.items()}
-        blocks = self._blocks(train, rows, present)
+        most = max(_SHARD_CELLS // (1 + layout.features + ngrams // len(sample)), 1)
+        used = order[: most * _MOST_SHARDS]
+        shards = [np.sort(rows) for rows in np.array_split(used, -(-len(used) // most))]
+        self._texts = {
+            name: TfIdf(presence(train.inputs[name], size, rows) for rows in shards)
+            for name, size in sizes.items()
+        }
+        fits = (self._fit(train, rows, row_weights) for rows in shards)
+        self.weights, self.intercepts = next(fits)
+        for weights, intercepts in fits:
+            self.weights += weights
+            self.intercepts += intercepts
+        self.weights /= len(shards)
+        self.intercepts /= len(shards)
+
+    def _fit(
+        self, train: Examples, rows: np.ndarray, row_weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        layout, blocks = self._layout, self._blocks(train, rows)
         self._ends = dict(
             zip(blocks, np.cumsum([b.shape[1] for b in blocks.values()]), strict=True)
         )
         matrix: Any = sparse.csr_array(side_by_side(list(blocks.values())))
-        del present, blocks
+        del blocks
         self._text_columns = sum(len(each.kept) for each in self._texts.values())
-        self.weights = np.zeros((matrix.shape[1], layout.outputs), np.float32)
-        self.intercepts = np.zeros(layout.outputs, np.float32)
+        slopes = np.zeros((matrix.shape[1], layout.outputs), np.float32)
+        intercepts = np.zeros(layout.outputs, np.float32)
         for place, (target, span) in enumerate(zip(layout.targets, layout.spans, strict=True)):
             known = np.flatnonzero(weights := row_weights[rows, place])
             own = matrix if len(known) == len(rows) else matrix[known]
             wanted = target.wanted(train.truths[place][rows[known]])
             for output, goal in enumerate(wanted.T, span.start):
-                self._solve(output, own, goal, weights[known], target.is_amount)
+                solved = self._solve(own, goal, weights[known], target.is_amount)
+                slopes[:, output], intercepts[output] = solved
+        return slopes, intercepts
 
-    def _blocks(self, examples: Examples, rows: np.ndarray, present: dict[str, Any]) -> dict:
+    def _blocks(self, examples: Examples, rows: np.ndarray) -> dict:
         layout, inputs = self._layout, examples.inputs
-        blocks = {name: tfidf(present[name]) for name, tfidf in self._texts.items()}
+        sizes = layout.sizes("ngrams")
+        blocks = {n: tfidf(presence(inputs[n], sizes[n], rows)) for n, tfidf in self._texts.items()}
         for name, size in layout.sizes("levels").items():
             blocks[name] = presence(inputs[name], size, rows)
         if width := layout.features - layout.flags:
@@ -58,8 +77,8 @@ class LinearPath:
         return blocks
 
     def _solve(
-        self, output: int, matrix: Any, goal: np.ndarray, weights: np.ndarray, is_amount: bool
-    ) -> None:
+        self, matrix: Any, goal: np.ndarray, weights: np.ndarray, is_amount: bool
+    ) -> tuple[Any, float]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC, LinearSVR
 
@@ -71,8 +90,7 @@ class LinearPath:
         if is_amount:
             solver = LinearSVR(C=0.35, loss="squared_epsilon_insensitive", **options)
         elif goal.all() or not goal.any():
-            self.intercepts[output] = 1 if goal.any() else -1
-            return
+            return 0, 1 if goal.any() else -1
         else:
             solver, texts = LinearSVC(C=2.0, **options), slice(self._text_columns)
             present = type(matrix)(
@@ -83,19 +101,12 @@ class LinearPath:
         scaled = (matrix.data * scale[matrix.indices], matrix.indices, matrix.indptr)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             solver.fit(type(matrix)(scaled, matrix.shape), goal, weights)
-        self.weights[:, output] = solver.coef_.ravel() * scale
-        self.intercepts[output] = np.ravel(solver.intercept_)[0]
+        return solver.coef_.ravel() * scale, np.ravel(solver.intercept_)[0]
 
     def logits(self, examples: Examples) -> np.ndarray:
-        sizes = self._layout.sizes("ngrams")
-
-        def of(rows: np.ndarray) -> np.ndarray:
-            present = {n: presence(examples.inputs[n], size, rows) for n, size in sizes.items()}
-            blocks = self._blocks(examples, rows, present)
-            return side_by_side(list(blocks.values())) @ self.weights + self.intercepts
-
-        count = len(examples)
-        return np.vstack([*map(of, np.array_split(np.arange(count), count // _ROWS_AT_ONCE + 1))])
+        parts = np.array_split(np.arange(len(examples)), len(examples) // _ROWS_AT_ONCE + 1)
+        matrices = (side_by_side(list(self._blocks(examples, rows).values())) for rows in parts)
+        return np.vstack([matrix @ self.weights for matrix in matrices]) + self.intercepts
 
     def copy_to(self, model: keras.Model) -> None:
         """All but the intercepts, which belong to the blend."""

@@ -51,7 +51,7 @@ def linear_model(material: Material) -> Learner:
         _MOST_TEXTS if has_texts else _MOST_ROWS, _MOST_ANSWERS // target.width, cells // width
     )
     found = joined(rows := material.training_rows(most))
-    shapers = {name: TfIdf(found[name], fewest=2) for name in layout.sizes("ngrams")}
+    shapers = {name: TfIdf([found[name]], fewest=2) for name in layout.sizes("ngrams")}
     shapers |= {name: _components(found[name]) for name in layout.sizes("pixels")}
 
     def shaped(found: dict[str, Any]) -> Any:
