@@ -33,6 +33,15 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
+def both(first: Callable[[], Item], second: Callable[[], Result], rows: int) -> tuple[Item, Result]:
+    """At the same time, if that suits columns of so many rows."""
+    if not suits_threads(rows):
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(second)
+        return first(), coming.result()
+
+
 def suits_threads(rows: int) -> bool:
     """Shorter columns gain nothing, and longer ones are too large to work on two at a time."""
     return rows in _SHARED_ROWS

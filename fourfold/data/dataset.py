@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import RowWriter, blocks, narrow
 from ..core.disk import read_json, write_json
 from ..core.hashing import mix
+from ..core.threads import both
 from ..features import feature_of
 from ..features.column import Column
 from ..features.feature import Feature
@@ -77,6 +78,9 @@ class Dataset:
             yield from map(taken.take, _cut(np.arange(len(part)), size)) if visits else [taken]
 
     def save(self, folder: Path) -> None:
+        both(partial(self._save_columns, folder), partial(self._save_facts, folder), len(self))
+
+    def _save_columns(self, folder: Path) -> None:
         # One file for all columns of a kind: DVC is slow with thousands of files.
         columns = self.read().columns
         most = max((len(c.values) for c in columns.values() if isinstance(c, Coded)), default=0)
@@ -92,6 +96,9 @@ class Dataset:
                     Path(str(cells.filename)).rename(folder / f"column{place}.npy")
                 else:
                     np.save(folder / f"column{place}.npy", cells)
+        write_json(folder / "values.json", values, indent=None)
+
+    def _save_facts(self, folder: Path) -> None:
         arrays = {name: getattr(self, name) for name in _FACTS}
         arrays |= {"files": narrow(self.places.files), "lines": narrow(self.places.lines)}
         arrays |= {f"truth{place}": truth for place, truth in enumerate(self.truths)}
@@ -103,7 +110,6 @@ class Dataset:
             "targets": [target_to_json(target) for target in self.targets],
             "form": asdict(self.form),
         }
-        write_json(folder / "values.json", values, indent=None)
         write_json(folder / "files.json", self.places.names, indent=None)
         write_json(folder / "profile.json", self.profile)
         write_json(folder / "schema.json", schema)

@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import replace
-from operator import call
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import count_distinct
 from ..core.errors import FourfoldError, SettingError, listing
-from ..core.threads import in_order, suits_threads
+from ..core.threads import both
 from ..features import feature_of, settle_column
 from ..features.column import Conventions
 from ..files.cells import CellError, Cells, Coded, as_coded, cell_hashes, fold, shown
@@ -82,9 +81,9 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     columns = [chosen.columns[name] for name in names if name in chosen.columns]
     rows = Rows(cast("dict[str, Cells]", chosen.cells))  # which fetches one column at a time
     features = [feature_of(column) for column in columns]
-    jobs = (lambda: anchor_rows(loaded, chosen), lambda: rows.hashes(features))
-    both: list[Any] = [*in_order(call, jobs, threaded=suits_threads(len(table)))]
-    anchors, hashes = both
+    anchors, hashes = both(
+        lambda: anchor_rows(loaded, chosen), lambda: rows.hashes(features), len(table)
+    )
     dataset = Dataset(
         columns,
         lambda: rows,

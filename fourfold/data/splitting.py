@@ -6,6 +6,7 @@ moves as one is a unit: the rows with one anchor, or a whole group.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..core.arrays import blocks, count_distinct, ranks, run_starts, take
 from ..core.errors import SettingError, listing
 from ..core.hashing import digest, mix
+from ..core.threads import both
 from ..files.cells import cell_hashes
 from ..files.sources import TEST, TRAIN, VALIDATION
 from ..params.split import SplitSettings
@@ -122,7 +124,9 @@ def _unit_name(dataset: Dataset) -> str:
 
 
 def _units(dataset: Dataset, rows: np.ndarray, seed: int) -> _Units:
-    strata, keys = _strata(dataset, rows), _sort_keys(dataset, rows, seed)
+    strata, keys = both(
+        partial(_strata, dataset, rows), partial(_sort_keys, dataset, rows, seed), len(rows)
+    )
     if dataset.groups is None:
         order = np.argsort(keys)
     else:  # the low bits are too few for a large group's rows
