@@ -18,7 +18,7 @@ from .learning import LEARNERS, exercises_of, held_out_truth, settled, steadily
 _MOST_FOLDS, _MOST_ROWS = 3, 10_000
 _QUICK = 20  # the trees get the time and size that one of this many outputs would
 _CLEAR_GAIN = 0.99
-_SHORTEST_HALF_LIFE = 30
+_HALVINGS, _SHORTEST_HALF_LIFE = 6, 30
 
 
 class Probe:
@@ -50,17 +50,12 @@ class Probe:
         return chosen
 
     def half_life(self, targets: list[Target]) -> int | None:
-        """Old rows fade ever faster, for as long as that helps."""
-        places = list(range(len(targets)))
-        best, lowest, misses = None, self._loss(targets, places, None) * _CLEAR_GAIN, 0
-        rows = len(self._trials[-1][0].train) // 3
-        while rows >= _SHORTEST_HALF_LIFE and misses < 2:
-            if (loss := self._loss(targets, places, rows)) < lowest:
-                best, lowest, misses = rows, loss, 0
-            else:
-                misses += 1
-            rows //= 2
-        return best
+        """Of halving lengths, the one that predicts best, if that beats weighing all rows alike."""
+        places, rows = list(range(len(targets))), len(self._trials[-1][0].train) // 3
+        lengths = [rows >> step for step in range(_HALVINGS) if rows >> step >= _SHORTEST_HALF_LIFE]
+        losses: dict[int | None, float] = {None: self._loss(targets, places, None) * _CLEAR_GAIN}
+        losses |= {length: self._loss(targets, places, length) for length in lengths}
+        return min(losses, key=losses.__getitem__)
 
     def _folds(self, targets: list[Target], half_life: int | None) -> Iterator[Fold]:
         dataset = self._dataset
