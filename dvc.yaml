@@ -42,6 +42,16 @@ stages:
         - data/processed/${key}/ingested
       outs:
         - data/processed/${key}/split
+  embed:
+    foreach: ${pipelines}
+    do:
+      cmd: fourfold stage embed ${key}
+      deps:
+        - data/processed/${key}/config/embed.json
+        - data/processed/${key}/ingested
+        - data/processed/${key}/split
+      outs:
+        - data/processed/${key}/pretrained
   encode:
     foreach: ${pipelines}
     do:
@@ -50,6 +60,7 @@ stages:
         - data/processed/${key}/config/encode.json
         - data/processed/${key}/ingested
         - data/processed/${key}/split
+        - data/processed/${key}/pretrained
       outs:
         - data/processed/${key}/encoded
   baselines:
@@ -60,6 +71,7 @@ stages:
         - data/processed/${key}/config/baselines.json
         - data/processed/${key}/ingested
         - data/processed/${key}/split
+        - data/processed/${key}/pretrained
         - data/processed/${key}/encoded
       outs:
         - data/processed/${key}/baselines
@@ -71,6 +83,7 @@ stages:
         - data/processed/${key}/config/tune.json
         - data/processed/${key}/ingested
         - data/processed/${key}/split
+        - data/processed/${key}/pretrained
       outs:
         - data/processed/${key}/tuned.json
         - artifacts/${key}/trials.csv
@@ -107,6 +120,7 @@ stages:
         - data/processed/${key}/config/evaluate.json
         - data/processed/${key}/ingested
         - data/processed/${key}/split
+        - data/processed/${key}/pretrained
         - data/processed/${key}/encoded
         - data/processed/${key}/baselines
         - artifacts/${key}/network
@@ -130,6 +144,7 @@ stages:
       deps:
         - data/processed/${key}/config/export.json
         - data/processed/${key}/ingested
+        - data/processed/${key}/pretrained
         - data/processed/${key}/encoded
         - artifacts/${key}/network
         - artifacts/${key}/blend

@@ -14,6 +14,7 @@ NAMES = (
     "drift",
     "mixed",
     "embedding",
+    "pretrained",
     "ingestion",
     "size",
     "evaluation",

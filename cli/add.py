@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from fourfold.core.errors import FourfoldError, SettingError
-from fourfold.params.model import KINDS
+from fourfold.params.model import KINDS, Pretrained
 
 _LISTS = {
     "target": "the column to predict",
@@ -45,6 +45,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--column-names", metavar="A,B", help="names for the columns of a file with no header"
     )
     parser.add_argument(
+        "--pretrained",
+        metavar="KIND=ENCODER",
+        action="append",
+        default=[],
+        help="text=ENCODER or image=ENCODER, with a hub name, a folder or none; or just none. By "
+        "default, those that suit the data",
+    )
+    parser.add_argument(
         "--set",
         metavar="KEY=VALUE",
         action="append",
@@ -77,6 +85,7 @@ def _how_to_set(error: FourfoldError) -> str:
     flag = next((flag for sign, flag in flags.items() if sign in str(error)), None)
     if not flag and isinstance(error, SettingError):
         own = {"data.path": "--data PATH", "data.target": "--target COLUMN"}
+        own |= {f"model.pretrained.{k}": f"--pretrained {k}=ENCODER" for k in ("text", "image")}
         flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
     return f"With `fourfold add`, use {flag or '--set KEY=VALUE, as in --set data.decimal=.'}"
 
@@ -115,7 +124,22 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
             )
         section = settings[outer[0]]
         (section.setdefault(outer[1], {}) if outer[1:] else section)[key] = _value(value)
-    return settings
+    return settings | {"pretrained": _encoders(arguments.pretrained)}
+
+
+def _encoders(assignments: list[str]) -> dict[str, str | None]:
+    stated: dict[str, str | None] = {}
+    for assignment in assignments:
+        kind, _, name = assignment.partition("=")
+        if assignment == "none":
+            stated |= dict.fromkeys(Pretrained.model_fields)
+        elif kind in Pretrained.model_fields and name:
+            stated[kind] = None if name == "none" else name
+        else:
+            raise FourfoldError(
+                f"--pretrained takes text=ENCODER, image=ENCODER or none, but got {assignment!r}."
+            )
+    return stated
 
 
 def _value(text: str) -> Any:

@@ -4,15 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.core.console import say
-from fourfold.core.disk import write_json
+from fourfold.core.disk import read_json, write_json
 from fourfold.core.errors import SettingError, suggestion
 from fourfold.core.paths import PipelinePaths
 from fourfold.files.sources import is_lone_file
-from fourfold.params.candidates import encode_plan
+from fourfold.params.candidates import embed_plan, encode_plan
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.train import CoursePlan
 
+from .graph import PIN
 from .machinery.fingerprint import fingerprints, refresh_pin
 from .machinery.git import is_unversioned
 from .machinery.ignoring import keep_link_out_of_git
@@ -28,6 +29,11 @@ def configure(paths: PipelinePaths) -> None:
         _check_data(paths, data, pipeline.data.path)
     refresh_pin(paths.root)
     settings = step_settings(pipeline)
+    # DVC doesn't watch an encoder's folder, so its content reaches the steps as a setting.
+    pinned = read_json(paths.root / PIN).get("encoders", {})
+    for kind, name in pipeline.model.encoders.items():
+        for step in ["embed", *["ingest"] * (kind == "image")] if name in pinned else ():
+            settings[step][f"{kind}_files"] = pinned[name]
     for step, fingerprint in fingerprints(paths.root).items():
         write_json(paths.config(step), {**settings.get(step, {}), **fingerprint})
 
@@ -44,11 +50,14 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     course = CoursePlan(
         is_tuned=model.is_tuned,
         is_blended=model.is_blended,
-        folds=pipeline.train.folds,
+        folds=1 if pipeline.train.fine_tune else pipeline.train.folds,
         refit=pipeline.train.refit,
     )
+    embed = embed_plan(pipeline.encode, model, pipeline.train, pipeline.tune)
+    ingest = {"data": whole["data"], "needs": model.needs, "split_columns": split_columns}
     return {
-        "ingest": {"data": whole["data"], "needs": model.needs, "split_columns": split_columns},
+        "ingest": ingest | {"image_encoder": model.encoders.get("image")},
+        "embed": {"embed": embed and embed.model_dump()},
         "split": {"split": whole["split"]},
         "encode": {"encode": encode, "split": whole["split"], "course": course.model_dump()},
         "tune": tune,

@@ -14,10 +14,12 @@ from fourfold.data.effects import check_encode
 from fourfold.data.encoder import Encoder
 from fourfold.data.planning import Parts, recent_parts, trial_parts, weighed
 from fourfold.data.splitting import Split
+from fourfold.data.vectors import class_names
 from fourfold.params.encode import EncodePlan
 from fourfold.params.split import SplitSettings
 from fourfold.params.train import CoursePlan
 
+from .machinery.encoders import with_encoders
 from .machinery.step import read_section
 
 _NO_ROWS = np.arange(0)
@@ -28,25 +30,28 @@ def encode(paths: PipelinePaths) -> None:
     plan = read_section(paths, "encode", "encode", EncodePlan)
     course = read_section(paths, "encode", "course", CoursePlan)
     check_encode(plan, dataset)
-    first = Encoder.fit(dataset, split.train, plan)
+    plan, embedders = with_encoders(paths, dataset, plan)
+    first = Encoder.fit(dataset, split.train, plan, embedders)
     settings = read_section(paths, "encode", "split", SplitSettings)
     trials = trial_parts(dataset, split, settings, course, first.layout)
     fits = {f"trial{place}": parts for place, parts in enumerate(trials, 1)}
     names, encoders = list(fits), dict.fromkeys(fits, first)
 
     # An encoder learns a text's telling words from the targets, and a date's range from the rows.
-    has_parts = any(feature.has_parts for feature in dataset.features)
-    is_bagged = len(trials) > 1 and dataset.times is None and not has_parts
+    is_dense = not (first.layout.has_towers or any(each.has_ngrams for each in dataset.features))
+    is_bagged = len(trials) > 1 and dataset.times is None and is_dense
     if len(trials) > 1:
         fits["whole"] = Parts(np.concatenate([split.train, split.validation]), _NO_ROWS)
-        whole = Encoder.fit(dataset, fits["whole"].train, plan)
+        whole = Encoder.fit(dataset, fits["whole"].train, plan, embedders)
         encoders = {
-            name: whole if is_bagged or name == "whole" else Encoder.fit(dataset, parts.train, plan)
+            name: whole
+            if is_bagged or name == "whole"
+            else Encoder.fit(dataset, parts.train, plan, embedders)
             for name, parts in fits.items()
         }
 
     half_life, judged = None, list(fits)[-1]
-    if course.is_tuned and not has_parts and len(trials[0].held_out):
+    if course.is_tuned and is_dense and first.layout.has_table and len(trials[0].held_out):
         dataset, half_life = _probed(dataset, trials, [encoders[n] for n in names], plan, settings)
         encoders = {
             name: each.with_targets(
@@ -65,7 +70,7 @@ def encode(paths: PipelinePaths) -> None:
 
     shutil.rmtree(paths.encoded, ignore_errors=True)
     for name, parts in fits.items():
-        encoder = encoders.get(name) or Encoder.fit(dataset, parts.train, plan)
+        encoder = encoders.get(name) or Encoder.fit(dataset, parts.train, plan, embedders)
         _write(paths.encoded / name, dataset, encoder, parts, half_life)
     outline = Outline(
         names,
@@ -107,5 +112,7 @@ def _write(
         np.save(folder / "train" / "truths" / "weights.npy", weights)
     if len(parts.held_out):
         encoder.examples(dataset, parts.held_out, folder / "held_out")
+    if (names := class_names(encoder)) is not None:
+        np.save(folder / "names.npy", names)
     np.save(folder / "rows.npy", parts.held_out)
     encoder.save(folder / "encoder.json")

@@ -22,6 +22,7 @@ from fourfold.model import manifest
 from fourfold.model.heads import heads_of
 from fourfold.model.member import OnnxMember
 from fourfold.params.export import ExportSettings
+from fourfold.pretrained.folders import save_embedders
 from fourfold.targets.decision import Decision
 from fourfold.training.checks import check_outputs
 from fourfold.training.conversion import convert
@@ -57,7 +58,8 @@ def _fill(bundle: Path, paths: PipelinePaths, settings: ExportSettings) -> str:
     }
     for name, source in copies.items():
         shutil.copyfile(source, bundle / name)
-    encoder = Encoder.load(bundle / manifest.ENCODER)
+    encoder = Encoder.load(bundle / manifest.ENCODER, paths.processed.joinpath)
+    save_embedders(encoder.embedders, bundle)
 
     expected = np.load(paths.network / "probe.npy")
     inputs = Examples.open(shipped / "train").take(np.arange(len(expected))).inputs

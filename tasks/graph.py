@@ -14,13 +14,15 @@ class Step:
     writes: tuple[str, ...]
 
 
-_ROWS = ("ingested", "split", "encoded")
+_SPLIT = ("ingested", "split", "pretrained")
+_ROWS = (*_SPLIT, "encoded")
 STEPS = {
     "ingest": Step((), ("ingested",)),
     "split": Step(("ingested",), ("split",)),
-    "encode": Step(("ingested", "split"), ("encoded",)),
+    "embed": Step(("ingested", "split"), ("pretrained",)),
+    "encode": Step(_SPLIT, ("encoded",)),
     "baselines": Step(_ROWS, ("baselines",)),
-    "tune": Step(("ingested", "split"), ("tuned", "trials", "search")),
+    "tune": Step(_SPLIT, ("tuned", "trials", "search")),
     "train": Step(("tuned", "encoded"), ("network", "history", "machine")),
     "blend": Step(("ingested", "encoded", "baselines", "network"), ("blend",)),
     "evaluate": Step(
@@ -28,7 +30,16 @@ STEPS = {
         ("decision", "evaluation", "predictions", "report", "metrics", "plots"),
     ),
     "export": Step(
-        ("ingested", "encoded", "network", "blend", "decision", "evaluation", "metrics"),
+        (
+            "ingested",
+            "pretrained",
+            "encoded",
+            "network",
+            "blend",
+            "decision",
+            "evaluation",
+            "metrics",
+        ),
         ("bundle",),
     ),
 }

@@ -7,6 +7,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.profile import summary
 from fourfold.params.data import DataSettings
 
+from .machinery.fetching import image_side
 from .machinery.step import read_section
 from .machinery.trial import adopt_trial
 
@@ -19,6 +20,7 @@ def ingest(paths: PipelinePaths) -> None:
             read_section(paths, "ingest", "needs", str | None),
             read_section(paths, "ingest", "split_columns", dict),
             paths.ingested,
+            image_side(paths.root, read_section(paths, "ingest", "image_encoder", str | None)),
         )
     for line in summary(Dataset.open(paths.ingested).profile):
         say(line)

@@ -48,15 +48,21 @@ def _search(
     from fourfold.training.search.results import describe, save_results
     from fourfold.training.search.search import Search
 
+    from .machinery.encoders import with_encoders
+
     scratch = paths.scratch / "folds"
     shutil.rmtree(scratch, ignore_errors=True)
+    dataset, rows = Dataset.open(paths.ingested), Split.open(paths.split).train
+    plan = read_section(paths, "tune", "encode", EncodePlan)
+    plan, embedders = with_encoders(paths, dataset, plan, searched=rows)
     folds = Folds(
-        Dataset.open(paths.ingested),
-        Split.open(paths.split).train,
+        dataset,
+        rows,
         read_section(paths, "tune", "split", SplitSettings),
-        read_section(paths, "tune", "encode", EncodePlan),
+        plan,
         settings,
         scratch,
+        embedders,
     )
     store = paths.scratch / "trials" / _context(paths, settings)
     for old in store.parent.glob("*"):
@@ -77,7 +83,12 @@ def _context(paths: PipelinePaths, settings: TuneSettings) -> str:
     """All that shapes a trial besides its own settings: the data, the folds and the code."""
     config = read_json(paths.config("tune"))
     rest = {key: value for key, value in config.items() if key not in ("model", "train", "tune")}
-    context = [rest, settings.folds, settings.seed, digest(paths.ingested, paths.split)]
+    context = [
+        rest,
+        settings.folds,
+        settings.seed,
+        digest(paths.ingested, paths.split, paths.pretrained),
+    ]
     return hashlib.sha256(json.dumps(context).encode()).hexdigest()[:16]
 
 

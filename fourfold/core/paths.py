@@ -55,6 +55,11 @@ class PipelinePaths:
         return self.processed / "split"
 
     @property
+    def pretrained(self) -> Path:
+        """The encoders, under the name that their folder has in a bundle."""
+        return self.processed / "pretrained"
+
+    @property
     def encoded(self) -> Path:
         return self.processed / "encoded"
 

@@ -67,7 +67,7 @@ class Outline:
 
 
 def encoder_of(folder: Path, fit: str) -> Encoder:
-    return Encoder.load(folder / fit / "encoder.json")
+    return Encoder.load(folder / fit / "encoder.json", folder.parent.joinpath)
 
 
 def predicted_rows(folder: Path, fits: list[str]) -> np.ndarray:

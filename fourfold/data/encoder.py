@@ -18,6 +18,7 @@ from ..features.column import Column
 from ..features.feature import Feature, Lesson
 from ..features.scaling import Scaler
 from ..files.places import FileForm
+from ..pretrained.folders import Embedders, Locate, described, opened
 from ..targets import target_from_json, target_to_json
 from ..targets.target import Target
 from .dataset import Dataset, chunk_rows
@@ -40,6 +41,7 @@ class Encoder:
     ) -> None:
         self.features, self.targets, self.form, self._crosses = features, targets, form, crosses
         self.by_name = {feature.name: feature for feature in features}
+        self.embedders = {each.column.type: each.embedder for each in features if each.embedder}
         self._scaled = [feature for feature in features if feature.scales]
         scales = [scale for feature in self._scaled for scale in feature.scales]
         self._order = sorted(range(len(scales)), key=lambda place: not scales[place][1])
@@ -90,7 +92,13 @@ class Encoder:
         self.chunk_rows = chunk_rows(features, width)
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: np.ndarray, plan: "EncodePlan") -> Self:
+    def fit(
+        cls,
+        dataset: Dataset,
+        rows: np.ndarray,
+        plan: "EncodePlan",
+        embedders: Embedders | None = None,
+    ) -> Self:
         step, columns = len(rows) // _SAMPLE_ROWS + 1, dataset.read().columns
         goals = goals_of(dataset.targets, [truth[rows[::step]] for truth in dataset.truths])
         outputs = sum(target.width for target in dataset.targets)
@@ -101,8 +109,9 @@ class Encoder:
             def cells(stride: int) -> Any:
                 return take_cells(columns[feature.name], rows[::stride])
 
-            lesson = Lesson(cells, len(rows), plan, goals, step, outputs)
-            return feature_of(feature.column, feature.fit(lesson))
+            embedder = (embedders or {}).get(feature.column.type)
+            lesson = Lesson(cells, len(rows), plan, goals, step, outputs, embedder)
+            return feature_of(feature.column, feature.fit(lesson), embedder)
 
         features = [*in_order(fitted, dataset.features, threaded=suits_threads(len(rows)))]
         targets = _fitted_targets(dataset, rows, plan.settings)
@@ -131,16 +140,21 @@ class Encoder:
             "form": asdict(self.form),
             "crosses": self._crosses,
         }
+        if self.embedders:
+            stored["pretrained"] = described(self.embedders)
         write_json(path, stored, indent=None)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.from_json(read_json(path))
+    def load(cls, path: Path, locate: Locate | None = None) -> Self:
+        """`locate` finds the pretrained encoders' files, which are otherwise beside `path`."""
+        return cls.from_json(read_json(path), locate or path.parent.joinpath)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
+    def from_json(cls, stored: dict[str, Any], locate: Locate = Path) -> Self:
+        embedders = opened(stored.get("pretrained", []), locate)
+        columns = [(Column(**each["column"]), each["state"]) for each in stored["features"]]
         return cls(
-            [feature_of(Column(**each["column"]), each["state"]) for each in stored["features"]],
+            [feature_of(column, state, embedders.get(column.type)) for column, state in columns],
             [target_from_json(each) for each in stored["targets"]],
             FileForm(**stored["form"]),
             stored["crosses"],

@@ -27,8 +27,9 @@ class Layout:
     | `ngrams` | int32 (rows, width) | a text's distinct hashed n-grams, then 0s |
     | `levels` | int32 (rows, 1) | a category's id, rare ones included; 0 is unknown |
     | `pixels` | uint8 (rows, height, width, channels) | 0 to 255 |
+    | `vectors` | float32 (rows, width) | from a pretrained encoder, centred, of a length near 1 |
 
-    The last four are a column's own. A second column's are `tokens_2` and so on.
+    The last five are a column's own. A second column's are `tokens_2` and so on.
     """
 
     targets: list[Target]
@@ -55,6 +56,10 @@ class Layout:
     @property
     def has_table(self) -> bool:
         return self.features > self.flags or self.categories > 0
+
+    @property
+    def has_towers(self) -> bool:
+        return bool(self.sizes("tokens") or self.sizes("pixels"))
 
     @property
     def is_mixed(self) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from .encoder import Encoder
 from .examples import Examples, Layout
 
@@ -14,6 +16,7 @@ class Fold:
     validation: Examples | None
     held_out: Examples | None
     time: str | None = None  # the column that the rows were split by
+    names: np.ndarray | None = None  # see `class_names`
 
     @classmethod
     def open(cls, folder: Path, time: str | None = None) -> "Fold":
@@ -22,4 +25,5 @@ class Fold:
             for path in (folder / "validation", folder / "held_out")
         )
         layout = Encoder.load(folder / "encoder.json").layout
-        return cls(layout, Examples.open(folder / "train"), validation, held_out, time)
+        names = np.load(path) if (path := folder / "names.npy").exists() else None
+        return cls(layout, Examples.open(folder / "train"), validation, held_out, time, names)

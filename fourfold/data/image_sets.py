@@ -69,20 +69,18 @@ def write_pixels(
 
     If the image is `alone`, such rows get no pixels either, and the caller leaves them out.
     """
-    size, lacking = loaded.data.image_size, np.zeros(len(loaded.table), bool)
+    lacking = np.zeros(len(loaded.table), bool)
     if isinstance(arrays := loaded.pictures, NpzImages):
         height, width, channels = channels_last(next(arrays.chunks())).shape[1:]
-        shape = list(_common_shape([Measure(height, width, channels == 1)], size))
-        column = Column(
-            name, "image", shape=shape, pixel_range=arrays.pixel_range(), required=alone
-        )
+        sizes = _sizes([Measure(height, width, channels == 1)], loaded)
+        column = Column(name, "image", **sizes, pixel_range=arrays.pixel_range(), required=alone)
         batches = _array_batches(arrays, loaded, Image(column))
     else:
         sources, faults = _sources(root, loaded, name), {}
-        shape = list(_common_shape(measures := _measure_all(sources, faults), size))
+        sizes = _sizes(measures := _measure_all(sources, faults), loaded)
         ends = [each.ends for each in measures if each.ends]
         pixel_range = common_range(ends) if ends else None
-        column = Column(name, "image", shape=shape, pixel_range=pixel_range, required=alone)
+        column = Column(name, "image", **sizes, pixel_range=pixel_range, required=alone)
         batches = _file_batches(sources, Image(column), faults, lacking, loaded.table.notes)
     with RowWriter(path) as writer, progress("Images", len(lacking), "images") as advance:
         for pixels in batches:
@@ -129,6 +127,17 @@ def _check_inside(root: Path, written: str, sources: list[Source]) -> None:
 
 def _holds_no_other_table(folder: Path, table: Path) -> bool:
     return [source.path for source in table_sources(folder)] == [table]
+
+
+def _sizes(measures: list[Measure], loaded: Loaded) -> dict[str, Any]:
+    """A column's `shape` and `detail`. No image is kept larger than is usual for the column."""
+    shape, detail = list(_common_shape(measures, loaded.data.image_size)), []
+    if side := loaded.encoder_side:
+        usual = np.median([(each.height, each.width) for each in measures], axis=0)
+        # Steps of 8 keep the size, and so the cached vectors, steady as images are added.
+        detail = [min(side, 8 * math.ceil(each / 8)) for each in usual.tolist()]
+        detail *= bool((np.minimum(usual, side) > shape[:2]).any())
+    return {"shape": shape, "detail": detail}
 
 
 def _common_shape(measures: list[Measure], stated: tuple[int, int] | None) -> Shape:
@@ -185,7 +194,7 @@ def _check_faults(faults: dict[int, str], count: int) -> None:
 def _file_batches(
     sources: list[Any], image: Image, faults: dict[int, str], lacking: np.ndarray, notes: list[str]
 ) -> Iterator[np.ndarray]:
-    shape = image.column.shape
+    shape = image.views.cell_shape
 
     def decode(rows: range) -> np.ndarray:
         pixels = np.zeros((len(rows), *shape), np.uint8)

@@ -32,10 +32,16 @@ from .selection import Selection
 
 
 def ingest(
-    root: Path, data: DataSettings, needs: str | None, split_columns: dict[str, Any], folder: Path
+    root: Path,
+    data: DataSettings,
+    needs: str | None,
+    split_columns: dict[str, Any],
+    folder: Path,
+    encoder_side: int | None = None,
 ) -> Dataset:
     """`needs` is a type of column that the network can't do without."""
     loaded = load(root, data, split_columns, as_images=needs == "image")
+    loaded.encoder_side = encoder_side
     return ingest_loaded(root, loaded, needs, folder)
 
 

@@ -43,6 +43,8 @@ class Loaded:
     """Where the rows come from an `.npz`, whether as pictures or as columns."""
     key: list[str] | None = None
     """What `split.key` lists."""
+    encoder_side: int | None = None
+    """The size at which a pretrained encoder reads the images."""
 
 
 def load(

@@ -16,7 +16,7 @@ from .splitting import Split, fold_rows, given_parts
 # Up to so many rows, so many folds. With more, the validation rows are enough.
 _FOLDS = ((10_000, 5), (30_000, 4), (100_000, 3))
 _MOST_TIME_FOLDS = 3
-_MOST_FOLDED_CELLS = 10_000_000
+_MOST_FOLDED_CELLS, _MOST_FOLDED_VECTORS = 10_000_000, 3_000
 _MOST_HELD_OUT, _MOST_HELD_OUT_CELLS = 100_000, 10_000_000
 _FORGOTTEN_AFTER = 8  # half-lives
 _FEWEST_RECENT_ROWS, _MOST_RECENT_FITS = 15, 6
@@ -54,9 +54,11 @@ def trial_parts(
 def _usual_folds(dataset: Dataset, split: Split, plan: CoursePlan, layout: Layout) -> int:
     rows = len(split.train) + len(split.validation)
     # A tower is slow to train, and n-grams have a weight for each output.
-    has_towers = layout.sizes("tokens") or layout.sizes("pixels")
     width = layout.features + layout.categories + 200 * layout.outputs * len(layout.sizes("ngrams"))
-    if not plan.is_blended or has_towers or rows * width > _MOST_FOLDED_CELLS:
+    # A head on vectors learns from so few rows that its validation rows alone would be too few.
+    is_small = layout.sizes("vectors") and rows <= _MOST_FOLDED_VECTORS
+    is_large = rows * (width + sum(layout.sizes("vectors").values())) > _MOST_FOLDED_CELLS
+    if not plan.is_blended or layout.has_towers or (is_large and not is_small):
         return 1
     count = next((folds for most, folds in _FOLDS if rows <= most), 1)
     return count if dataset.times is None else min(count, _MOST_TIME_FOLDS)

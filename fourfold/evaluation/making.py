@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..core.disk import read_json
 from ..core.paths import PipelinePaths
-from ..data.course import Outline
+from ..data.course import Outline, encoder_of
 from ..members.wording import blend_sentence, is_network_alone
 from ..targets.target import Target
 
@@ -20,6 +20,8 @@ class Making:
     def of(cls, paths: PipelinePaths, targets: list[Target]) -> "Making":
         outline, weights = Outline.open(paths.encoded), read_json(paths.blend / "weights.json")
         sentences = [blend_sentence([target.name for target in targets], weights)]
+        embedders = encoder_of(paths.encoded, outline.judged).embedders
+        sentences += [each.about.in_words() for each in embedders.values()]
         if (folds := len(outline.trials)) > 1:
             sentences.append(
                 f"Every choice was made on the held-out rows of {folds} folds, into which the "

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import blocks
 from ..core.errors import SettingError, suggestion
 from ..files.cells import CellError, Cells, Coded
+from ..pretrained.embedder import Embedder
 from .category import Boolean, Category
 from .column import Column, Conventions
 from .date import Date
@@ -31,8 +32,12 @@ FEATURES: dict[str, type[Feature]] = {
 MOST_WEIGHED = 1_000_000  # different values, whose readings are all held to settle their column
 
 
-def feature_of(column: Column, state: dict[str, Any] | None = None) -> Feature:
-    return FEATURES[column.type](column, state)
+def feature_of(
+    column: Column, state: dict[str, Any] | None = None, embedder: Embedder | None = None
+) -> Feature:
+    feature = FEATURES[column.type](column, state)
+    feature.embedder = embedder
+    return feature
 
 
 def settle_column(

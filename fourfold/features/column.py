@@ -35,6 +35,7 @@ class Column:
     padded: bool = False  # whether leading zeros alone do
     literal: list[str] = field(default_factory=list)  # categories that look like a blank
     shape: list[int] = field(default_factory=list)  # of a cell that is an array
+    detail: list[int] = field(default_factory=list)  # an image's size for a pretrained encoder
     pixel_range: list[float] | None = None  # black and white in training, if not 0 and 255
     required: bool = False  # whether a blank cell leaves nothing to predict from
 

@@ -14,6 +14,7 @@ from .scaling import Scale
 
 if TYPE_CHECKING:
     from ..params.encode import EncodePlan
+    from ..pretrained.embedder import Embedder
 
 Json = dict[str, Any]
 Settled = tuple[Column, Cells]
@@ -29,6 +30,7 @@ class Lesson:
     goals: np.ndarray  # the targets of every `goal_step`-th row, as standardised columns
     goal_step: int
     outputs: int  # of the network
+    embedder: "Embedder | None" = None
 
 
 class Reason(TypedDict):
@@ -45,6 +47,7 @@ class Parts(NamedTuple):
     values: list[Any]
     variants: Callable[[np.ndarray], Cells]
     size: int = 1  # of a variant, where that has no small bound
+    are_slow: bool = False  # to predict from, so that few variants should be tried
 
 
 class Feature:
@@ -64,6 +67,7 @@ class Feature:
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         self.column, self.name, self.state = column, column.name, state or {}
+        self.embedder: Embedder | None = None  # the pretrained encoder that reads it
         self.chunk_rows = 50_000  # how many rows to hold at once
         # What the column gives a network: each pairs with the method of the like name below.
         self.scales: list[tuple[Scale, bool]] = []  # and whether the amount is continuous
@@ -134,6 +138,10 @@ class Feature:
     def arrays(self, cells: Any) -> dict[str, np.ndarray]:
         """Inputs that are this column's alone, as `Layout` names them."""
         return {}
+
+    def embeddable(self, cells: Any) -> list[Any]:
+        """Each cell as an `Embedder` takes it."""
+        raise NotImplementedError
 
     def unseen(self, cells: Any) -> int:
         """How many cells hold something that training never saw."""

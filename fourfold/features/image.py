@@ -16,6 +16,8 @@ from ..files.cells import MISSING, CellError, Cells, Coded, fold
 from ..files.sources import IMAGE_SUFFIXES, Source
 from .column import Column
 from .feature import Feature, Json, Lesson, Parts, Reason
+from .frozen import Frozen, fit_vectors, sampling_step
+from .views import Views
 
 _GRID = 4
 _BACKGROUND_IMAGES = 256
@@ -39,8 +41,11 @@ class Image(Feature):
         super().__init__(column, state)
         height, width, channels = column.shape or (1, 1, 1)
         self._shape = height, width, channels
-        self.array_sizes = {"pixels": self._shape}
-        self.chunk_rows = min(2048, max(1, (16 << 20) // math.prod(self._shape)))
+        self.views = Views(self._shape, column.detail)
+        self.array_sizes = {"pixels": self._shape} if self.state.get("has_tower", True) else {}
+        self._frozen = Frozen(self.state["vectors"]) if "vectors" in self.state else None
+        self.array_sizes |= self._frozen.sizes if self._frozen else {}
+        self.chunk_rows = min(2048, max(1, (16 << 20) // math.prod(self.views.cell_shape)))
 
     def read_as(self, distinct: int) -> str:
         return f"image, {self.in_training()}"
@@ -50,7 +55,8 @@ class Image(Feature):
             return self.read_values(cells.tolist())
         from ..files.npz import fit_arrays
 
-        return fit_arrays(cells, self._shape, self.column.pixel_range)
+        ends = self.column.pixel_range
+        return self.views.packed([fit_arrays(cells, shape, ends) for shape in self.views.shapes])
 
     def read_series(self, series: Any) -> Cells:
         return self.read_values(series.tolist())
@@ -68,7 +74,7 @@ class Image(Feature):
         return self.read(array[None] if is_one else array)
 
     def read_values(self, values: Sequence[Any]) -> np.ndarray:
-        pixels = np.zeros((len(values), *self._shape), np.uint8)
+        pixels = np.zeros((len(values), *self.views.cell_shape), np.uint8)
         for row, value in enumerate(values):
             if _is_blank(value):
                 if self.column.required:
@@ -87,17 +93,20 @@ class Image(Feature):
 
         from ..files.images import fit_image, load_image
 
-        ends = self.column.pixel_range
+        ends, shapes, name = self.column.pixel_range, self.views.shapes, "The image"
         if isinstance(value, str | Path):
             value = Source(str(value), Path(value).expanduser())
         if isinstance(value, Source):
-            pixels = load_image(value.read(), self._shape, value.name, ends)
-        elif isinstance(value, bytes | bytearray | memoryview):
-            pixels = load_image(bytes(value), self._shape, pixel_range=ends)
+            value, name = value.read(), value.name
+        if isinstance(value, bytes | bytearray | memoryview):
+            cells = self.views.packed(
+                [load_image(bytes(value), s, name, ends)[None] for s in shapes]
+            )
         elif isinstance(value, Picture):
-            pixels = fit_image(value, self._shape, ends)
+            cells = self.views.packed([fit_image(value, shape, ends)[None] for shape in shapes])
         else:
-            pixels = self.read(_as_array(value)[None])[0]
+            cells = self.read(_as_array(value)[None])
+        [pixels] = cells
         # A black picture must not pass for a blank.
         return pixels if self.column.required or pixels.any() else pixels + 1
 
@@ -118,24 +127,40 @@ class Image(Feature):
 
         return 0 if cell is None else count_pixels(cell)
 
+    def unread(self, cells: np.ndarray) -> Cells:
+        return self.views.detailed(cells)
+
     def hashes(self, cells: np.ndarray) -> np.ndarray:
-        return np.array([digest(image.tobytes()) for image in cells], np.uint64)
+        return np.array([digest(image.tobytes()) for image in self.views.small(cells)], np.uint64)
 
     def fit(self, lesson: Lesson) -> Json:
-        """The network scales the pixels. Only reasons need something: a plain colour."""
-        pixels = lesson.cells(lesson.rows // _BACKGROUND_IMAGES + 1)
+        """The network scales the pixels. Reasons need a plain colour."""
+        pixels = self.views.small(lesson.cells(lesson.rows // _BACKGROUND_IMAGES + 1))
         filled = pixels[pixels.any(axis=(1, 2, 3))]
         colour = np.median(filled if len(filled) else pixels, axis=(0, 1, 2))
-        return {"background": colour.astype(int).tolist()}
+        state: Json = {"background": colour.astype(int).tolist()}
+        if lesson.embedder:
+            sample = self.embeddable(lesson.cells(sampling_step(lesson.rows)))
+            state |= {
+                "vectors": fit_vectors(lesson.embedder, sample),
+                "has_tower": lesson.plan.pixels,
+            }
+        return state
 
     def arrays(self, cells: np.ndarray) -> dict[str, np.ndarray]:
-        return {"pixels": cells}
+        arrays = {"pixels": self.views.small(cells)} if "pixels" in self.array_sizes else {}
+        if self._frozen:
+            arrays["vectors"] = self._frozen(self.embedder, self.embeddable(cells))
+        return arrays
+
+    def embeddable(self, cells: np.ndarray) -> list[Any]:
+        return [each if self._is_filled(each) else None for each in self.views.detailed(cells)]
 
     def describe(self) -> Json:
         return super().describe() | {"shape": list(self._shape)}
 
     def in_training(self) -> str:
-        height, width, channels = self._shape
+        height, width, channels = self.views.shapes[-1]
         return f"{width} by {height} {'grey' if channels == 1 else 'colour'} pixels"
 
     def json_schema(self) -> Json:
@@ -148,7 +173,7 @@ class Image(Feature):
     def shown(self, cells: np.ndarray) -> list[str]:
         from ..files.images import thumbnail_address
 
-        return [thumbnail_address(pixels) if self._is_filled(pixels) else "" for pixels in cells]
+        return ["" if each is None else thumbnail_address(each) for each in self.embeddable(cells)]
 
     def sliced(self, cells: Any) -> Cells | None:
         return None
@@ -167,19 +192,25 @@ class Image(Feature):
             for each in (bands, strips)
         )
         grid = list(np.ndindex(down, across))
+
+        def regions(shape: tuple[int, int, int]) -> np.ndarray:
+            ys, xs, _ = np.indices(shape)
+            return ys * down // shape[0] * across + xs * across // shape[1]
+
         return (
             [f"row {y + 1}/{down}, column {x + 1}/{across}" for y, x in grid],
             [[xs[x], ys[y], xs[x + 1], ys[y + 1]] for y, x in grid],
-            np.broadcast_to((bands[:, None] * across + strips)[..., None], self._shape).copy(),
+            self.views.packed([regions(shape)[None] for shape in self.views.shapes])[0],
         )
 
     def parts(self, cell: np.ndarray, weigh: Callable[[Parts], np.ndarray]) -> Parts:
         names, boxes, region = self._regions
-        background = np.full(self._shape, self.state["background"], np.uint8)
+        background = np.full(self.views.cell_shape, self.state["background"], np.uint8)
         return Parts(
             names if self._is_filled(cell[0]) else [],
             [*map(list, boxes)],
             lambda kept: np.where(kept.take(region, axis=1), cell[0], background),
+            are_slow=bool(self._frozen),
         )
 
     def subject(self, reason: Reason, *, alone: bool) -> str:
@@ -187,7 +218,7 @@ class Image(Feature):
 
     def measures(self, cells: np.ndarray, usual: list[str]) -> dict[str, Cells]:
         blank = [np.nan] * len(_MEASURES)
-        each = [_measures(pixels) if self._is_filled(pixels) else blank for pixels in cells]
+        each = [_measures(x) if self._is_filled(x) else blank for x in self.views.small(cells)]
         return dict(zip(_MEASURES, np.array(each).reshape(-1, len(_MEASURES)).T, strict=True))
 
 

@@ -3,7 +3,8 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from ..files.cells import CellError, Cells, Coded, as_coded, as_text
 from ..files.texts import Texts
 from .column import Column, Conventions, sample_of
 from .feature import Feature, Json, Lesson, Parts, Reason, Settled
+from .frozen import Frozen, fit_vectors, sampling_step
 from .scaling import standardised
-from .tokenizer import tokenize
+from .tokenizer import tokenize, without_markup
 from .word_ids import WordIds
 
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _MOST_FLAGS = 128
 _MOST_COUNTED = 200_000  # texts, which are plenty to find the common words
 _MOST_TRIED_WORDS, _PASSAGES = 160, 32
+_EMBEDDED_TOKENS, _FEWEST_TRIED = 20_000, 5  # for one text's reasons
 _COMMON_WORDS, _MOST_MEASURED = 200, 2_000
 
 
@@ -42,7 +45,9 @@ class Text(Feature):
         self._flags: dict[str, float] = self.state.get("flags", {})
         self.indicator_count = len(self._flags)
         self._ids = WordIds(self.state["ids"]) if "ids" in self.state else None
-        self.array_sizes = self._ids.sizes if self._ids else {}
+        self._frozen = Frozen(self.state["vectors"]) if "vectors" in self.state else None
+        for source in filter(None, (self._ids, self._frozen)):
+            self.array_sizes |= source.sizes
 
     @classmethod
     def settle(
@@ -69,6 +74,9 @@ class Text(Feature):
             state["ids"] = WordIds.fit(lesson.cells(lesson.rows // _MOST_COUNTED + 1), lesson)
         if not plan.sequences:
             state["flags"] = _telling_words(lesson.cells(lesson.goal_step), lesson.goals)
+        if lesson.embedder:
+            sample = self.embeddable(lesson.cells(sampling_step(lesson.rows)))
+            state["vectors"] = fit_vectors(lesson.embedder, sample)
         return state
 
     def indicators(self, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +86,13 @@ class Text(Feature):
         return standardised(present.reshape(shape), list(self._flags.values())), cells.codes
 
     def arrays(self, cells: Coded) -> dict[str, np.ndarray]:
-        return self._ids.encode(cells) if self._ids else {}
+        arrays = self._ids.encode(cells) if self._ids else {}
+        if self._frozen:
+            arrays["vectors"] = self._frozen(self.embedder, self.embeddable(cells))
+        return arrays
+
+    def embeddable(self, cells: Coded) -> list[Any]:
+        return [without_markup(text) for text in cells.tolist()]
 
     def shown(self, cells: Coded) -> list[str]:
         return [shortened(text, 420) for text in cells.tolist()]
@@ -91,15 +105,24 @@ class Text(Feature):
 
     def parts(self, cell: Coded, weigh: Callable[[Parts], np.ndarray]) -> Parts:
         """A word is taken away wherever it stands."""
-        tokens = tokenize(cell.tolist()[0])
-        if len(words := list(dict.fromkeys(tokens))) > _MOST_TRIED_WORDS:
+        text, most_words, count = cell.tolist()[0], _MOST_TRIED_WORDS, _PASSAGES
+        tokens = tokenize(text)
+        cut = partial(_cut, tokens)
+        if self._frozen:
+            stretches = {each: tokenize(each) for each in without_markup(text).split()}
+            written = [(each, stretches[each]) for each in without_markup(text).split()]
+            tokens = [token for _, own in written for token in own]
+            cut = partial(_cut_as_written, written)
+            affordable = max(_EMBEDDED_TOKENS // (len(tokens) + 1), _FEWEST_TRIED)
+            most_words, count = min(most_words, affordable), min(count, affordable)
+        if len(words := list(dict.fromkeys(tokens))) > most_words:
             # Trying every word of a long text is slow, so take those of the passages that matter.
-            passages = np.arange(len(tokens)) * _PASSAGES // len(tokens)
-            weights = weigh(_cut(tokens, passages, [""] * _PASSAGES))[passages]
+            passages = np.arange(len(tokens)) * count // len(tokens)
+            weights = weigh(cut(passages, [""] * count))[passages]
             ranked = (tokens[place] for place in np.argsort(-weights, kind="stable"))
-            words = list(dict.fromkeys(ranked))[:_MOST_TRIED_WORDS]
+            words = list(dict.fromkeys(ranked))[:most_words]
         numbers = {word: number for number, word in enumerate(words)}
-        return _cut(tokens, np.array([numbers.get(token, -1) for token in tokens]), words)
+        return cut(np.array([numbers.get(token, -1) for token in tokens]), words)
 
     def subject(self, reason: Reason, *, alone: bool) -> str:
         return f'"{reason["name"]}"' + f" in {self.name}" * (not alone)
@@ -138,6 +161,25 @@ def _cut(tokens: list[str], part_of_token: np.ndarray, names: list[str]) -> Part
         return Coded.of([" ".join(words) for words in each])
 
     return Parts(names, [None] * len(names), variants, len(tokens))
+
+
+def _cut_as_written(
+    written: list[tuple[str, list[str]]], part_of_token: np.ndarray, names: list[str]
+) -> Parts:
+    """An encoder heeds case and spacing, so a stretch between spaces that loses no token stays."""
+
+    def variant(mask: np.ndarray) -> Iterator[str]:
+        stays = iter(mask[part_of_token].tolist())
+        for stretch, tokens in written:
+            left = [token for token in tokens if next(stays)]
+            gap = "" if _UNSPACED.search(stretch) else " "
+            yield stretch if left == tokens else gap.join(left)
+
+    def variants(kept: np.ndarray) -> Coded:
+        masks = np.pad(kept, ((0, 0), (0, 1)), constant_values=True)
+        return Coded.of([" ".join(filter(None, variant(mask))) for mask in masks])
+
+    return Parts(names, [None] * len(names), variants, len(part_of_token), are_slow=True)
 
 
 def _telling_words(texts: Coded, goals: np.ndarray) -> dict[str, float]:

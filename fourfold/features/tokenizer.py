@@ -25,16 +25,18 @@ def _token_pattern() -> Any:
     return regex.compile(rf"(?V1){word}(?:'{word})?|[^\s\p{{C}}\ufe0f]")
 
 
+def without_markup(text: str) -> str:
+    if "&" in text:
+        text = html.unescape(re.sub(r"&#\w{9,}", " ", text))
+    return _TAG.sub(" ", _HIDDEN.sub(" ", text)) if "<" in text else text
+
+
 def pieces(text: str) -> list[str]:
     """A text's stretches between spaces and common marks, without markup, and in one letter case.
 
     No token spans two pieces, so work on a piece can be kept and used again.
     """
-    if "&" in text:
-        text = html.unescape(re.sub(r"&#\w{9,}", " ", text))
-    if "<" in text:
-        text = _TAG.sub(" ", _HIDDEN.sub(" ", text))
-    text = fold_letters(text)
+    text = fold_letters(without_markup(text))
     for mark in _COMMON_MARKS:  # set apart, they leave a third as many different pieces
         if mark in text:
             text = text.replace(mark, f" {mark} ")

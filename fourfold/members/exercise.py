@@ -72,3 +72,4 @@ class Learner:
     most_rows: int
     method: Callable[[Target, float], str]
     is_baseline: bool = True  # otherwise it is fitted only for a blend
+    reads_vectors: bool = False

@@ -17,12 +17,13 @@ from ..data.examples import Examples, Inputs, is_padded, kind_of
 from ..data.folds import Fold
 from ..data.trend import trend_of
 from ..targets.target import Target
-from . import boosted, extra_trees, linear
+from . import boosted, extra_trees, head, linear
 from .exercise import Exercise, Fitted, Learner
 from .graph import Graph
 
 LEARNERS = {
     "linear": linear.LEARNER,
+    "head": head.LEARNER,
     "extra_trees": extra_trees.LEARNER,
     "trees": boosted.LEARNER,
 }
@@ -132,20 +133,26 @@ def _fits(learner: Learner, exercise: Exercise, setting: float | None) -> Iterat
 def exercises_of(learner: Learner, fold: Fold, place: int, rows: int, fits: int) -> list[Exercise]:
     """One for each simple part of a target. `fits` will be made, which share the cores."""
     layout, train, target = fold.layout, fold.train, fold.layout.targets[place]
-    width = sum(train.inputs[name].shape[1] for name in _read(train))
+    width = sum(train.inputs[name].shape[1] for name in _read(learner, train))
     most = min(learner.most_rows, _MOST_CELLS // width, _MOST_ANSWERS // target.width)
     used = training_rows(target, train.truths[place], most)
-    inputs = {name: take(train.inputs[name], used) for name in _read(train)}
+    inputs = {name: take(train.inputs[name], used) for name in _read(learner, train)}
     held_out: Inputs = {
         name: fold.held_out.inputs[name] if fold.held_out else each[:0]
         for name, each in inputs.items()
     }
     weights = np.ones(len(used)) if train.weights is None else train.weights[used]
+    truths = train.truths[place][used]
+    if learner.reads_vectors and (names := fold.names) is not None:
+        inputs = {name: np.pad(each, ((0, len(names)), (0, 0))) for name, each in inputs.items()}
+        inputs["vectors"][-len(names) :] = names
+        truths = np.append(truths, np.arange(len(names), dtype=truths.dtype))
+        weights = np.append(weights, np.ones(len(names)))
     trend, threads = trend_of(layout, train, place), core_count() if fits == 1 else 1
     sizes, time = (min(rows, most), target.width), layout.number_places.get(fold.time or "")
     return [
         Exercise(layout, own, inputs, truth, weights, held_out, trend, *sizes, threads, time)
-        for own, truth in target.simple_parts(train.truths[place][used])
+        for own, truth in target.simple_parts(truths)
     ]
 
 
@@ -154,9 +161,9 @@ def held_out_truth(fold: Fold, place: int, part: int) -> np.ndarray:
     return fold.layout.targets[place].simple_parts(truth)[part][1]
 
 
-def _read(examples: Examples) -> list[str]:
+def _read(learner: Learner, examples: Examples) -> list[str]:
     """The inputs that learners read: none that a tower or the wide path does."""
-    skipped = ("pixels", "crosses")
+    skipped = ["pixels", "crosses", *["vectors"] * (not learner.reads_vectors)]
     return [n for n in examples.inputs if not is_padded(n) and kind_of(n) not in skipped]
 
 

@@ -1,10 +1,12 @@
 """A linear model on a table's scaled numbers and its categories."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..data.examples import Inputs, Layout
 from ..data.sparse import presence, side_by_side
@@ -14,30 +16,61 @@ from .exercise import Exercise, Fitted, Learner, draw_activation
 from .graph import Graph
 
 _PENALTIES = (100, 10, 1, 0.1)
+_MOST_DENSE_IDS = 1000
 _METHODS = {"linear": "ridge", "exponential": "log-linear"}
 
 
 def _fits(exercise: Exercise, penalty: float | None) -> Iterator[Fitted]:
+    return fits_along(exercise, [penalty] if penalty else _PENALTIES, 1e-3)
+
+
+def fits_along(
+    exercise: Exercise,
+    penalties: Sequence[float],
+    tolerance: float,
+    stretch: Callable[[Inputs], Inputs] = dict,
+) -> Iterator[Fitted]:
+    """`stretch` is a symmetric linear map: the penalty bears less on what it lengthens."""
     layout, target = exercise.layout, exercise.target
-    training, held_out = _matrix(layout, exercise.inputs), _matrix(layout, exercise.held_out)
+    training = _matrix(layout, stretch(exercise.inputs))
+    held_out = _matrix(layout, exercise.held_out)
     # A line has its own slope in time, so it needs no trend.
     ceiling = ceiling_of(target, exercise.truth) + (np.log(5) if exercise.trend else 0)
     model = None
-    for each in [penalty] if penalty else _PENALTIES:
-        model = _model(exercise, each, model).fit(training, exercise.truth, exercise.weights)
+    for each in penalties:
+        model = _model(exercise, each, model, tolerance).fit(
+            training, exercise.truth, exercise.weights
+        )
         weights, bias = _coefficients(model, target)
+        for name, block in stretch(
+            {n: weights[span].T for n, span in _spans(layout).items()}
+        ).items():
+            weights[_spans(layout)[name]] = block.T
         outputs = target.activate(np.minimum(held_out @ weights + bias, ceiling))
         yield Fitted(each, outputs, partial(_draw, exercise, weights, bias, ceiling))
 
 
+def _spans(layout: Layout) -> dict[str, slice]:
+    """Each input's columns of the matrix."""
+    widths = {"features": layout.features, "categories": layout.category_ids}
+    widths |= layout.sizes("vectors")
+    ends = pairwise(accumulate(widths.values(), initial=0))
+    return {name: slice(*pair) for name, pair in zip(widths, ends, strict=True) if widths[name]}
+
+
 def _matrix(layout: Layout, inputs: Inputs) -> Any:
-    blocks = [inputs["features"].astype(np.float64)] if layout.features else []
+    blocks: list[Any] = [inputs["features"].astype(np.float64)] if layout.features else []
     if layout.categories:
         blocks.append(presence(inputs["categories"] + 1, layout.category_ids + 1)[:, 1:])
-    return side_by_side(blocks)
+    vectors = [inputs[name] for name in layout.sizes("vectors")]
+    if vectors and layout.category_ids <= _MOST_DENSE_IDS:  # sparse vectors are slow
+        blocks = [
+            (b.toarray() if sparse.issparse(b) else b).astype(vectors[0].dtype) for b in blocks
+        ]
+    return side_by_side(blocks + vectors)
 
 
-def _model(exercise: Exercise, penalty: float, last: Any) -> Any:
+def _model(exercise: Exercise, penalty: float, last: Any, tolerance: float) -> Any:
     from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 
     if (target := exercise.target).activation == "linear":
@@ -45,7 +78,7 @@ def _model(exercise: Exercise, penalty: float, last: Any) -> Any:
     if target.power:
         model = last or TweedieRegressor(power=target.power, link="log", warm_start=True)
         return model.set_params(alpha=penalty / len(exercise.truth))
-    return (last or LogisticRegression(warm_start=True, tol=1e-3)).set_params(C=1 / penalty)
+    return (last or LogisticRegression(warm_start=True, tol=tolerance)).set_params(C=1 / penalty)
 
 
 def _coefficients(model: Any, target: Target) -> tuple[np.ndarray, np.ndarray]:
@@ -63,18 +96,18 @@ def _coefficients(model: Any, target: Target) -> tuple[np.ndarray, np.ndarray]:
 def _draw(
     exercise: Exercise, weights: np.ndarray, bias: np.ndarray, ceiling: float, graph: Graph
 ) -> str:
-    layout, terms = exercise.layout, list[Any]([bias])
-    if layout.features:
-        terms.append(graph("MatMul", graph.input("features"), weights[: layout.features]))
-    if layout.categories:
-        effects = graph("Gather", weights[layout.features :], graph.input("categories"))
-        terms.append(graph("ReduceSum", effects, [1], keepdims=0))
+    terms = list[Any]([bias])
+    for name, span in _spans(exercise.layout).items():
+        if name == "categories":
+            effects = graph("Gather", weights[span], graph.input(name))
+            terms.append(graph("ReduceSum", effects, [1], keepdims=0))
+        else:
+            terms.append(graph("MatMul", graph.input(name), weights[span]))
     return draw_activation(graph, exercise.target, graph("Min", graph("Sum", *terms), ceiling))
 
 
-def _method(target: Target, _: float) -> str:
-    kind = _METHODS.get(target.activation, "logistic")
-    return f"{kind} regression on scaled numbers and one-hot categories"
+def method(target: Target, inputs: str) -> str:
+    return f"{_METHODS.get(target.activation, 'logistic')} regression on {inputs}"
 
 
 LEARNER = Learner(
@@ -85,5 +118,5 @@ LEARNER = Learner(
     usual=1,
     patience=1,
     most_rows=200_000,
-    method=_method,
+    method=lambda target, _: method(target, "scaled numbers and one-hot categories"),
 )

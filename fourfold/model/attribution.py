@@ -12,6 +12,7 @@ import numpy as np
 
 _MOST_SHAPLEY_PARTS = 40
 _ORDERS = 4
+_FOR_SLOW_PARTS = 24, 1
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,9 @@ class Plan:
         return scores[0] - scores[1:] if self.weights is None else scores @ self.weights
 
 
-def plan_for(parts: int) -> Plan:
-    return _shapley(parts) if parts <= _MOST_SHAPLEY_PARTS else leave_one_out(parts)
+def plan_for(parts: int, *, are_slow: bool = False) -> Plan:
+    most, orders = _FOR_SLOW_PARTS if are_slow else (_MOST_SHAPLEY_PARTS, _ORDERS)
+    return _shapley(parts, orders) if parts <= most else leave_one_out(parts)
 
 
 def leave_one_out(parts: int) -> Plan:
@@ -33,7 +35,7 @@ def leave_one_out(parts: int) -> Plan:
 
 
 @cache
-def _shapley(parts: int) -> Plan:
+def _shapley(parts: int, orders: int) -> Plan:
     """A part's mean effect as the parts are put back one by one, in several orders.
 
     Unlike taking out one part alone, this credits parts that stand in for each other, and the
@@ -41,7 +43,7 @@ def _shapley(parts: int) -> Plan:
     walked backwards, which makes the estimate exact for interactions of two.
     """
     random = np.random.RandomState(0)  # NumPy keeps this generator's stream the same for ever
-    forwards = np.array([random.permutation(parts) for _ in range(_ORDERS)])
+    forwards = np.array([random.permutation(parts) for _ in range(orders)])
     turns = np.vstack([forwards, parts - 1 - forwards])[:, None, :]  # (orders, 1, parts)
     steps = np.arange(parts + 1)[None, :, None]
     kept = (turns < steps).reshape(-1, parts)

@@ -1,6 +1,5 @@
 """A way to predict: from encoded inputs to every target's outputs, side by side."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import core_count
+from ..core.sessions import open_session
 from ..data.examples import Inputs, is_padded, text_lengths, trimmed
 
 Member = Callable[[Inputs], np.ndarray]
@@ -26,19 +26,7 @@ class OnnxMember:
     """
 
     def __init__(self, path: Path) -> None:
-        # ONNX Runtime sends usage statistics unless this is set before it is imported.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        # A plan is kept for every input shape, and texts come in ever new ones.
-        options.enable_mem_pattern = False
-        # From bytes, a graph can't name other files to be read as its weights.
-        content = path.read_bytes()
-        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self._session = open_session(path.read_bytes())
         self._input_names: list[str] = [node.name for node in self._session.get_inputs()]
         self._output_names = [self._session.get_outputs()[0].name]
 

@@ -204,7 +204,9 @@ class Bundle(Model):
     def __init__(self, folder: Path) -> None:
         self.manifest = manifest = Manifest.open(folder)
         if manifest.version == FORMAT_VERSION:
-            encoder = Encoder.load(manifest.checked(ENCODER))
+            encoder = Encoder.load(manifest.checked(ENCODER), manifest.checked)
+            for embedder in encoder.embedders.values():
+                embedder.load()
         else:
             from .migrations import migrated_encoder
 

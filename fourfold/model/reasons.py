@@ -102,7 +102,7 @@ def _by_part(feature: Feature, rows: Rows, score: Score) -> Found:
     for row in range(len(rows)):
         parts = feature.parts(take_cells(rows[feature.name], np.array([row])), partial(weigh, row))
         if parts.names:
-            plan = plan_for(len(parts.names))
+            plan = plan_for(len(parts.names), are_slow=parts.are_slow)
             for target, part, effect in _strongest(plan, scores(row, parts, plan)):
                 name, value = parts.names[part], parts.values[part]
                 yield (

@@ -53,7 +53,7 @@ def trunk(
     ports: Ports,
     vectors: dict[str, Tensor],
 ) -> Tensor:
-    """The logits. `vectors` are the towers', by the input that each reads."""
+    """The logits. `vectors` are the towers' and the encoders', by the input that each reads."""
     direct, embedded = [], []
     if layout.features:
         direct.append(features := ports["features"])
@@ -64,7 +64,7 @@ def trunk(
         direct.append(category_inputs(ports["categories"], layout, examples, seeds))
     members, widths = getattr(settings, "members", 1), settings.hidden_widths
     towers = [dropout(x, settings.dropout, seeds, f"{name}_dropout") for name, x in vectors.items()]
-    if layout.is_mixed:
+    if layout.is_mixed or (towers and layout.has_table):
         towers = [_narrowed(x, name, seeds) for name, x in zip(vectors, towers, strict=True)]
         # Without a layer above the join, the columns could only add up.
         widths = widths or [_JOINED_WIDTH] * (settings.kind == "rnn")

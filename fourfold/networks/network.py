@@ -23,6 +23,7 @@ FAMILIES: dict[str, Family] = {
     "cnn": convolutional.FAMILY,
 }
 
+_VECTOR_LENGTH = 5.0  # a pretrained vector counts for as much as 25 standardised numbers
 _KERAS_RATES = {"sgd": 0.01}
 _PLAIN_TRAINING = {
     "optimizer": "adam",
@@ -132,9 +133,7 @@ def build_network(
     rows = rows or len(examples)
     settings, training = settle(settings, training, layout, rows)
     check_stack(settings.widths)
-    if not settings.wants_ngrams:  # they may be encoded for another candidate of a search
-        unused = layout.sizes("ngrams") | layout.sizes("levels")
-        layout = replace(layout, arrays={k: v for k, v in layout.arrays.items() if k not in unused})
+    layout = _as_read(layout, settings)
     seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=16_384).tolist())
     ports, towers, vectors = Ports(layout), {}, {}
     for kind, family in _with_towers(layout).items():
@@ -147,6 +146,8 @@ def build_network(
             shape = tower.model.output.shape[1:]
             states = ports[states_of(name)] = keras.Input(shape, name=states_of(name))
             vectors[name] = tower.pooled(states, partial(ports.__getitem__, name), layout.is_mixed)
+    for name in layout.sizes("vectors"):
+        vectors[name] = keras.layers.Rescaling(_VECTOR_LENGTH, name=f"{name}_scaled")(ports[name])
     logits = dense.trunk(settings, layout, examples, rows, seeds, ports, vectors)
     trunk = keras.Model(dict(ports), logits, name="trunk")
     table_path, others = None, []
@@ -162,6 +163,15 @@ def build_network(
     output = answer(paths.blend([logits, *others], layout) if others else logits, layout)
     top = keras.Model(dict(ports), output, name="top" if towers else settings.kind)
     return Network(towers, trunk, top, layout, settings, training, table_path, has_linear_path)
+
+
+def _as_read(layout: Layout, settings: NetworkSettings) -> Layout:
+    """Without the inputs that were encoded for another candidate of a search, or another member."""
+    unused = {} if settings.wants_ngrams else layout.sizes("ngrams") | layout.sizes("levels")
+    # Beside vectors a tower learns little. With no table to join them to, the blend does that.
+    if settings.is_blended and layout.has_towers and not layout.has_table:
+        unused |= layout.sizes("vectors")
+    return replace(layout, arrays={k: v for k, v in layout.arrays.items() if k not in unused})
 
 
 def _with_towers(layout: Layout) -> dict[str, Family]:
@@ -182,6 +192,9 @@ def settle(
     settings: NetworkSettings, training: TrainSettings, layout: Layout, rows: int
 ) -> tuple[NetworkSettings, TrainSettings]:
     _check_training(training, layout)
+    if (reads := FAMILIES[settings.kind].reads) and not layout.sizes(reads):
+        # A pretrained encoder has taken the tower's place, and no setting was about the tower.
+        settings = AnnSettings(kind="ann", blend=settings.blend, pretrained=settings.pretrained)
     defaults = (_TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {
         "learning_rate": 0.001
     }

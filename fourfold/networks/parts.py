@@ -24,6 +24,8 @@ class Ports(dict[str, Tensor]):
     def __missing__(self, name: str) -> Tensor:
         if kind_of(name) == "pixels":
             shape, dtype = self._layout.arrays[name], "uint8"
+        elif kind_of(name) == "vectors":
+            shape, dtype = (self._layout.arrays[name],), "float32"
         elif is_padded(name):
             shape, dtype = (None,), "int32"
         else:

@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 
 from .model import KINDS
 
-_PLAIN = re.compile(r"[^\W\d][\w./-]*( [\w./-]+)*")
+_PLAIN = re.compile(r"[^\W\d][\w./@-]*( [\w./-]+)*")
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 _SECTION = re.compile(r"""^(["']?pipelines["']? *:)(?: *(?:\{ *\}|null|~))?( *(?:#.*)?)$""", re.M)
 _TRAINING = dict.fromkeys(("optimizer", "learning_rate", "batch_size", "epochs"), "auto")
@@ -27,11 +27,22 @@ def _yaml(value: Any) -> str:
 
 
 def pipeline_lines(
-    name: str, kind: str, data: dict[str, Any], split: dict[str, Any], remarks: dict[str, str]
+    name: str,
+    kind: str,
+    data: dict[str, Any],
+    split: dict[str, Any],
+    remarks: dict[str, str],
+    encoders: dict[str, tuple[str, str]] | None = None,
 ) -> list[str]:
-    """`remarks` are comments for the keys of `data`."""
+    """`remarks` are comments for the keys of `data`. Each of the `encoders` has one too."""
     model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(KINDS[kind].usual_settings, "auto")}
     comments = {key: f"  # {' '.join(remark.split())}" for key, remark in remarks.items()}
+    network, training = [f"  model: {_yaml(model)}"], _TRAINING | {"seed": 42}
+    if encoders:
+        network = ["  model:", *(f"    {key}: {value}" for key, value in model.items())]
+        network.append("    pretrained:")
+        network += [f"      {key}: {_yaml(n)}  # {note}" for key, (n, note) in encoders.items()]
+        training |= {"fine_tune": False}
     return [
         f"{_yaml(name)}:",
         "  data:",
@@ -39,8 +50,8 @@ def pipeline_lines(
         f"  split: {_yaml(split)}",
         "  # `auto` leaves a setting to Fourfold. To try a value:",
         f"  # dvc exp run -S pipelines.{name}.model.units=64",
-        f"  model: {_yaml(model)}",
-        f"  train: {_yaml(_TRAINING | {'seed': 42})}",
+        *network,
+        f"  train: {_yaml(training)}",
         "  # tune: auto  # searches for the best shape and learning rate",
     ]
 

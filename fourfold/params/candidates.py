@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..core.errors import FourfoldError, SettingError, suggestion
-from .encode import EncodePlan, EncodeSettings
+from .encode import EmbedPlan, EncodePlan, EncodeSettings
 from .model import NetworkSettings
 from .train import TrainSettings
 from .tune import Choices, Range, TuneSettings
@@ -15,6 +15,8 @@ Candidate = dict[str, Any]
 
 LARGEST_GRID = 10_000
 _FIXED = {"model.kind", "model.blend", "train.folds", "train.refit", "train.tensorboard"}
+_FIXED |= {"model.pretrained", "train.fine_tune"}
+_OF_NO_TOWER = {"kind", "recipe", "blend", "pretrained"}
 
 
 class InvalidCandidate(FourfoldError):
@@ -111,4 +113,22 @@ def encode_plan(
         if encode.ngrams is None
         else encode.ngrams,
         sequences=model.needs == "text",
+        vectors=bool(model.encoders),
+    )
+
+
+def embed_plan(
+    encode: EncodeSettings, model: NetworkSettings, train: TrainSettings, tune: TuneSettings
+) -> EmbedPlan | None:
+    if not model.encoders:
+        return None
+    is_shaped = tune.is_search or set(model.stated()) - _OF_NO_TOWER
+    is_asked_for = {
+        "text": model.needs != "text" or is_shaped or encode.vocabulary or encode.max_length,
+        "image": (model.needs == "image" and is_shaped) or tune.is_search or train.augment,
+    }
+    optional = [kind for kind in model.encoders if model.is_tuned and not is_asked_for[kind]]
+    tuning = {"fine_tune": True, "seed": train.seed, "keeps_frozen": tune.is_search}
+    return EmbedPlan(
+        encoders=model.encoders, optional_towers=optional, **tuning if train.fine_tune else {}
     )

@@ -31,3 +31,15 @@ class EncodePlan(Section):
     crosses: bool = False
     ngrams: bool = False
     sequences: bool = False  # texts' words in order
+    pixels: bool = True  # images for a tower
+    vectors: bool = False  # of pretrained encoders
+
+
+class EmbedPlan(Section):
+    """The settings that decide which pretrained encoders are made."""
+
+    encoders: dict[str, str]  # by the type of column that each reads
+    optional_towers: list[str]  # the types for whose tower no setting asks
+    fine_tune: bool = False
+    seed: int = 0
+    keeps_frozen: bool = False  # for a search, beside the fine-tuned ones

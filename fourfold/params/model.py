@@ -11,11 +11,22 @@ Width = Annotated[int, Field(ge=1, le=16_384, strict=True)]
 Depth = Annotated[int, Field(ge=0, le=64, strict=True)]
 Widths = Annotated[list[Width], Field(max_length=64)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+EncoderName = Annotated[str, Field(min_length=1)]
 Activation = Literal["relu", "tanh", "sigmoid", "elu", "selu", "silu", "leaky_relu"]
 
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | str) else value
+
+
+class Pretrained(Section):
+    """Encoders that have learnt from other data. Each is a folder, or `OWNER/MODEL@REVISION` on
+    the Hugging Face Hub. See [Pretrained encoders](pretrained.md)."""
+
+    text: Later[EncoderName | None] = None
+    """Reads every text column."""
+    image: Later[EncoderName | None] = None
+    """Reads every image column."""
 
 
 class NetworkSettings(Section):
@@ -33,6 +44,8 @@ class NetworkSettings(Section):
     blend: Later[Auto[bool]] = None
     """Ship the network together with whichever trees and linear model improve on it. Left out,
     this is done under `recipe: tuned`."""
+    pretrained: Later[Pretrained | None] = None
+    """Pretrained encoders for `text` and `image` columns. Left out, nothing is downloaded."""
     layers: Auto[Depth] = None
     """The number of hidden layers: recurrent ones in an `rnn`, and otherwise dense ones."""
     units: Auto[Width | Widths] = None
@@ -51,6 +64,11 @@ class NetworkSettings(Section):
     @property
     def is_blended(self) -> bool:
         return self.is_tuned if self.blend is None else self.blend
+
+    @property
+    def encoders(self) -> dict[str, str]:
+        """By the type of column that each reads."""
+        return self.pretrained.model_dump() if self.pretrained else {}
 
     @property
     def wants_crosses(self) -> bool:

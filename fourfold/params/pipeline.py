@@ -1,7 +1,10 @@
 """One entry under `pipelines`."""
 
-from pydantic import Field
+from typing import Self
 
+from pydantic import Field, model_validator
+
+from ..core.errors import SettingError
 from .data import DataSettings
 from .encode import EncodeSettings
 from .evaluate import EvaluateSettings
@@ -25,3 +28,12 @@ class Pipeline(Section):
     tune: TuneSettings = Field(default_factory=TuneSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
     export: ExportSettings = Field(default_factory=ExportSettings)
+
+    @model_validator(mode="after")
+    def _fine_tuning_has_an_encoder(self) -> Self:
+        if self.train.fine_tune and not self.model.encoders:
+            raise SettingError(
+                "train.fine_tune",
+                "has no effect, since model.pretrained names no encoder. Name one, or remove it.",
+            )
+        return self

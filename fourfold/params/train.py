@@ -46,10 +46,22 @@ class TrainSettings(Section):
     refit: Later[Auto[bool]] = None
     """Once the model is judged, fit it again on all rows, the test rows too. Left out, this is
     done under `split.time`."""
+    fine_tune: Later[bool | None] = None
+    """Train the upper layers of the `model.pretrained` encoders too."""
     seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 42
     """Seeds the start weights, the order of the rows and dropout."""
     tensorboard: bool = False
     """Write TensorBoard logs under `.fourfold/NAME/tensorboard`."""
+
+    @model_validator(mode="after")
+    def _fine_tuning_has_one_fold(self) -> Self:
+        if self.fine_tune and self.folds not in (None, 1):
+            raise SettingError(
+                "train.folds",
+                f"is {self.folds}, but with fine_tune the encoder learns from the training rows, "
+                "so only the validation rows can be held out. Remove one of the two.",
+            )
+        return self
 
     @model_validator(mode="after")
     def _optimizer_takes_momentum(self) -> Self:

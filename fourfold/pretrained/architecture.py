@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 if TYPE_CHECKING:
-    from .graph import Graph
+    from .graph import OnnxOps
 
 Tensor = Any
 Weights = dict[str, np.ndarray]
@@ -40,7 +40,7 @@ Stage = Callable[[Ops, Tensor], Tensor]
 @dataclass(frozen=True)
 class Architecture:
     weights: Weights
-    start: Callable[["Graph", Tensor], Tensor]  # from token ids or pixels to states
+    start: Callable[["OnnxOps", Tensor], Tensor]  # from token ids or pixels to states
     blocks: list[Stage]
     pool: Stage  # from states to a vector
     upper_blocks: int  # how many of the last blocks fine-tuning trains

@@ -2,20 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .architecture import Architecture, Stage, through
-from .checkpoint import NOTICES, SAFETENSORS, TOKENIZER, Checkpoint, UnusableEncoder
+from .checkpoint import (
+    NOTICES,
+    SAFETENSORS,
+    TOKENIZER,
+    ModelFiles,
+    UnusableEncoder,
+    fitting_together,
+)
 from .embedder import GRAPH, About, Embedder
 from .exported import exported_graph
 from .families import FAMILIES, family_of
-from .graph import Graph
-from .reading import image_reading, text_window
+from .graph import OnnxOps
+from .reading import input_size
 from .store import vectors_kept_in
 
 # Of the vectors' spread. The encoders that `add` chooses stay near 0.1, which costs no accuracy
@@ -23,37 +29,32 @@ from .store import vectors_kept_in
 _MOST_INT8_ERROR = 0.15
 
 
-def architecture_of(checkpoint: Checkpoint, kind: str) -> Architecture | None:
+def architecture_of(checkpoint: ModelFiles, kind: str) -> Architecture | None:
     """None for an ONNX export."""
     if checkpoint.weights_file != SAFETENSORS:
         return None
     reads, make = FAMILIES[family_of(checkpoint.config)]
     if reads != kind:
         raise UnusableEncoder(f"reads {reads}s, not {kind}s. Name it as `{reads}`.")
-    with _fitting_together():
+    with fitting_together():
         return make(checkpoint)
-
-
-def input_size(checkpoint: Checkpoint, kind: str) -> int:
-    with _fitting_together():
-        return text_window(checkpoint) if kind == "text" else image_reading(checkpoint).side
 
 
 def graph_of(
     architecture: Architecture, kind: str, *, int8: bool, stages: Sequence[Stage] | None = None
 ) -> bytes:
     """To the vector, or only through `stages`."""
-    graph = Graph(architecture.weights, int8=int8)
+    graph = OnnxOps(architecture.weights, int8=int8)
     stages = [*architecture.blocks, architecture.pool] if stages is None else stages
     output = through(stages, graph, architecture.start(graph, kind))
     return graph.model(kind, output).SerializeToString()
 
 
 def build(
-    checkpoint: Checkpoint, kind: str, sample: Sequence[Any], tuned: Architecture | None = None
+    checkpoint: ModelFiles, kind: str, sample: Sequence[Any], tuned: Architecture | None = None
 ) -> Embedder:
     """In int8, unless that moves the vectors of the `sample` cells too far."""
-    with _fitting_together(), vectors_kept_in(None):
+    with fitting_together(), vectors_kept_in(None):
         if not (architecture := tuned or architecture_of(checkpoint, kind)):
             graph = exported_graph(checkpoint, kind).SerializeToString()
             return _embedder(checkpoint, kind, graph, "as exported")
@@ -71,7 +72,7 @@ def _is_close(vectors: np.ndarray, exact: np.ndarray) -> bool:
     return bool(np.linalg.norm(vectors - exact) < _MOST_INT8_ERROR * spread)
 
 
-def _embedder(checkpoint: Checkpoint, kind: str, graph: bytes, precision: str) -> Embedder:
+def _embedder(checkpoint: ModelFiles, kind: str, graph: bytes, precision: str) -> Embedder:
     notices = (checkpoint.folder / name for name in NOTICES)
     files = {GRAPH: graph} | {path.name: path.read_bytes() for path in notices if path.is_file()}
     if kind == "text":
@@ -86,24 +87,10 @@ def _embedder(checkpoint: Checkpoint, kind: str, graph: bytes, precision: str) -
     return embedder
 
 
-def _tokenizer(checkpoint: Checkpoint) -> bytes:
+def _tokenizer(checkpoint: ModelFiles) -> bytes:
     if not (stored := checkpoint.json(TOKENIZER)):
         raise UnusableEncoder(
             f"has no {TOKENIZER}. `AutoTokenizer.save_pretrained` in transformers writes one."
         )
     whole = stored | {"truncation": None, "padding": None}
     return json.dumps(whole, ensure_ascii=False, separators=(",", ":")).encode()
-
-
-@contextmanager
-def _fitting_together() -> Iterator[None]:
-    try:
-        yield
-    except (UnusableEncoder, MemoryError):
-        raise
-    except Exception as error:  # ONNX Runtime's and the tokenizer's have no narrower class
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:300]
-        raise UnusableEncoder(
-            f"has files that don't fit together ({cause.strip()}). Copy them all again from one "
-            "revision, or choose another encoder."
-        ) from None

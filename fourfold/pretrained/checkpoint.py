@@ -1,6 +1,8 @@
 """A publisher's files in a folder. They are only ever read as data: JSON, safetensors and ONNX."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -33,8 +35,22 @@ class UnusableEncoder(FourfoldError):
     """Its message is the rest of a sentence about the encoder."""
 
 
+@contextmanager
+def fitting_together() -> Iterator[None]:
+    try:
+        yield
+    except (FourfoldError, MemoryError):
+        raise
+    except Exception as error:  # ONNX Runtime's and the tokenizer's have no narrower class
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:300]
+        raise UnusableEncoder(
+            f"has files that don't fit together ({cause.strip()}). Copy them all again from one "
+            "revision, or choose another encoder."
+        ) from None
+
+
 @dataclass(frozen=True)
-class Checkpoint:
+class ModelFiles:
     folder: Path
     name: str  # on the hub with its revision, or as the settings give the folder
     weights_file: str
@@ -46,10 +62,6 @@ class Checkpoint:
     @cached_property
     def config(self) -> dict[str, Any]:
         return self.json("config.json")
-
-    @cached_property
-    def digest(self) -> str:
-        return digest(*(self.folder / file for file in (self.weights_file, *SMALL_FILES)))
 
     @property
     def licence(self) -> str | None:
@@ -79,6 +91,10 @@ class Checkpoint:
             layer, dot, role = name.removeprefix(f"{prefix}.").rpartition(".")
             tensors[layer + dot + _EARLIER_NAMES.get(role, role)] = np.asarray(tensor, np.float32)
         return tensors
+
+
+def digest_of(folder: Path) -> str:
+    return digest(*(folder / file for file in (SAFETENSORS, *ONNX_FILES, *SMALL_FILES)))[:16]
 
 
 def read_settings(path: Path) -> dict[str, Any]:

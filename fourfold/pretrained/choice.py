@@ -25,30 +25,36 @@ class Choice(NamedTuple):
     why: str
 
 
-def for_texts(texts: Sequence[str]) -> Choice:
-    """`texts` are the distinct ones of all columns."""
-    words = sum(len(text.encode(errors="replace")) for text in texts) / _BYTES_IN_A_WORD
+def for_texts(columns: Sequence[Sequence[str]]) -> Choice:
+    """From each column's distinct texts."""
+    steps = [len(each) // _SAMPLED_TEXTS + 1 for each in columns]
+    # Each sampled text, and the number of words that it stands for.
+    sample = [
+        (text, step * len(text.encode(errors="replace")) / _BYTES_IN_A_WORD)
+        for each, step in zip(columns, steps, strict=True)
+        for text in each[::step]
+    ]
+    words = sum(count for _, count in sample)
     if words > _MOST_WORDS:
         return Choice(None, f"about {words / 1e6:.0f} million words are enough to learn from")
-    if _foreign_share(texts) > _FOREIGN_SHARE:
+    if _foreign_words(sample) > _FOREIGN_SHARE * words:
         return Choice(MULTILINGUAL, "they are not all in English")
     if words > _FEW_WORDS:
         return Choice(QUICK_ENGLISH, "they are in English, and many")
     return Choice(ENGLISH, "they are in English")
 
 
-def _foreign_share(texts: Sequence[str]) -> float:
-    """By length, so that a column of names counts for little beside one of sentences."""
+def _foreign_words(sample: list[tuple[str, float]]) -> float:
+    """By words, so that a column of names counts for little beside one of sentences."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    foreign = whole = 0
-    for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1]:
-        start = text[:_SAMPLED_CHARACTERS].encode(errors="replace")
-        chances = dict(identifier.rank(start))
-        whole += len(start)
-        foreign += len(start) * (chances["en"] < max(chances.values()) / _CLEAR_ODDS)
-    return foreign / max(whole, 1)
+
+    def is_foreign(text: str) -> bool:
+        chances = dict(identifier.rank(text[:_SAMPLED_CHARACTERS].encode(errors="replace")))
+        return chances["en"] < max(chances.values()) / _CLEAR_ODDS
+
+    return sum(words for text, words in sample if is_foreign(text))
 
 
 def for_images(count: int, shape: Sequence[int]) -> Choice:
@@ -60,4 +66,4 @@ def for_images(count: int, shape: Sequence[int]) -> Choice:
     if count > (_MOST_SYMBOLS if is_symbol else _MOST_PICTURES):
         kind = "small grey pictures" if is_symbol else "pictures"
         return Choice(None, f"{count:,} {kind} are enough to learn from")
-    return Choice(PICTURES, "it has learnt from far more of them")
+    return Choice(PICTURES, "")

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,10 @@ class About:
 
     def in_words(self) -> str:
         state = "fine-tuned" if self.fine_tuned else "frozen"
-        return f"{self.name}, {state}, {self.precision}, licence {self.licence or 'unknown'}"
+        return (
+            f"The {self.kind}s are read by the pretrained encoder {self.name} ({state}, "
+            f"{self.precision}, licence {self.licence or 'unknown'})."
+        )
 
 
 class Runner:
@@ -76,11 +78,6 @@ class Embedder:
         for name in self.about.files.keys() - {GRAPH, TOKENIZER}:
             self.read(name)
         _ = self.runner, self.cut
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in self.about.files:
-            (folder / name).write_bytes(self.read(name))
 
     def store(self) -> VectorStore:
         return open_store(self.about.files[GRAPH])

@@ -5,15 +5,15 @@ from google.protobuf.message import DecodeError
 from onnx import helper
 from onnx.external_data_helper import uses_external_data
 
-from .checkpoint import Checkpoint, UnusableEncoder
-from .graph import Graph
+from .checkpoint import ModelFiles, UnusableEncoder
+from .graph import OnnxOps
 from .reading import image_reading, pools_first_token
 
 _FILLED = {"attention_mask": 1, "token_type_ids": 0}
 _POOLED = ("sentence_embedding", "image_embeds", "text_embeds")
 
 
-def exported_graph(checkpoint: Checkpoint, kind: str) -> onnx.ModelProto:
+def exported_graph(checkpoint: ModelFiles, kind: str) -> onnx.ModelProto:
     """The file's own graph, between the input and the output that every encoder here has."""
     try:
         theirs = onnx.load_from_string((checkpoint.folder / checkpoint.weights_file).read_bytes())
@@ -25,11 +25,11 @@ def exported_graph(checkpoint: Checkpoint, kind: str) -> onnx.ModelProto:
     if opset < 11:
         raise UnusableEncoder(f"has ONNX opset {opset}. Export it with opset 11 or later.")
 
-    before = Graph({}, int8=False, prefix="before_")
+    before = OnnxOps({}, int8=False, prefix="before_")
     for given in theirs.graph.input:
         value = before.node("Cast", _input(before, given.name, checkpoint, kind), to=_type(given))
         before.rename(value, given.name)
-    after = Graph({}, int8=False, prefix="after_")
+    after = OnnxOps({}, int8=False, prefix="after_")
     ours = after.model(kind, _vector(after, theirs.graph, checkpoint, kind)).graph
     start = before.model(kind, "").graph
     graph = helper.make_graph(
@@ -51,7 +51,7 @@ def _type(value: onnx.ValueInfoProto) -> int:
     return value.type.tensor_type.elem_type
 
 
-def _input(graph: Graph, name: str, checkpoint: Checkpoint, kind: str) -> str:
+def _input(graph: OnnxOps, name: str, checkpoint: ModelFiles, kind: str) -> str:
     if (kind, name) == ("image", "pixel_values"):
         reading = image_reading(checkpoint)
         return graph.maps(kind, reading.mean, reading.deviation)
@@ -62,7 +62,7 @@ def _input(graph: Graph, name: str, checkpoint: Checkpoint, kind: str) -> str:
     raise UnusableEncoder(f"takes the input {name!r}, so it is no {kind} encoder. Choose another.")
 
 
-def _vector(graph: Graph, theirs: onnx.GraphProto, checkpoint: Checkpoint, kind: str) -> str:
+def _vector(graph: OnnxOps, theirs: onnx.GraphProto, checkpoint: ModelFiles, kind: str) -> str:
     outputs = {value.name: value for value in theirs.output}
     output = next((outputs[name] for name in _POOLED if name in outputs), theirs.output[0])
     x = graph.node("Cast", output.name, to=onnx.TensorProto.FLOAT)

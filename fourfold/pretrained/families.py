@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from .architecture import Architecture
-from .checkpoint import Checkpoint
+from .checkpoint import ModelFiles
 from .resnet import resnet, timm_resnet
 from .transformer import bert, vision_transformer
 
 # Each with the type of column that it reads.
-FAMILIES: dict[str, tuple[str, Callable[[Checkpoint], Architecture]]] = {
+FAMILIES: dict[str, tuple[str, Callable[[ModelFiles], Architecture]]] = {
     "bert": ("text", partial(bert, "bert")),
     "distilbert": ("text", partial(bert, "distilbert")),
     "roberta": ("text", partial(bert, "roberta")),

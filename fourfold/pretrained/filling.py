@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import islice
 from typing import Any
 
@@ -21,14 +21,21 @@ Submit = Callable[[Job], Any]  # gives a future
 
 
 def fill(
-    embedder: Embedder, blocks: Iterable[Sequence[Any]], total: int, client: Any = None
+    embedder: Embedder,
+    blocks: Iterable[Sequence[Any]],
+    total: int,
+    connect: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> int:
-    """Embeds what the cache lacks of `total` cells, which come in blocks. Gives how many it did."""
+    """Embeds what the cache lacks of `total` cells, which come in blocks. Gives how many it did.
+
+    `connect` gives a Dask client or None, and is called only if there is work.
+    """
     waiting: deque[tuple[list[bytes], float, Any]] = deque()
+    workers = None
     new, unit = 0, f"{embedder.about.kind}s"
     with (
         embedder.store() as store,
-        _workers(embedder, client) as (submit, threads),
+        ExitStack() as stack,
         progress("Embedding", total, unit) as advance,
     ):
 
@@ -47,6 +54,10 @@ def fill(
             advance(len(block) - lacking)
             batches = embedder.batches(pieces)
             while job := list(islice(batches, _BATCHES_IN_A_JOB)):
+                workers = workers or stack.enter_context(
+                    _workers(embedder, stack.enter_context(connect()))
+                )
+                submit, threads = workers
                 keys = [key for batch in job for key in batch]
                 future = submit([list(batch.values()) for batch in job])
                 waiting.append((keys, lacking * len(keys) / len(pieces), future))

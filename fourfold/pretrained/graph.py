@@ -20,7 +20,7 @@ _ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
 INPUTS = {"text": (onnx.TensorProto.INT64, 2), "image": (onnx.TensorProto.UINT8, 4)}
 
 
-class Graph:
+class OnnxOps:
     """A tensor is its name. With `int8`, dense layers multiply bytes, which is thrice as fast.
 
     Nothing is ever padded, and each token is scaled to bytes by its own largest value. ONNX

@@ -13,7 +13,7 @@ from .checkpoint import (
     ONNX_FILES,
     SAFETENSORS,
     SMALL_FILES,
-    Checkpoint,
+    ModelFiles,
     UnusableEncoder,
     licence_in,
     read_settings,
@@ -57,7 +57,7 @@ def offer(name: str) -> Offer:
     return Offer(f"{repository}@{commit}", size, licence)
 
 
-def fetch(name: str, root: Path) -> Checkpoint:
+def fetch(name: str, root: Path) -> ModelFiles:
     """Once an exact revision has been downloaded, this needs no network."""
     if folder := folder_of(name, root):
         if not folder.is_dir():
@@ -66,7 +66,7 @@ def fetch(name: str, root: Path) -> Checkpoint:
                 "folder's path starts at the project's folder."
             )
         files = [file for file in (SAFETENSORS, *ONNX_FILES) if (folder / file).is_file()]
-        return Checkpoint(folder, name, _wanted(files, folder / "config.json")[-1])
+        return ModelFiles(folder, name, _wanted(files, folder / "config.json")[-1])
     if found := _downloaded(name):
         return found
     with _asking():
@@ -75,7 +75,7 @@ def fetch(name: str, root: Path) -> Checkpoint:
         for file in (files := _wanted(sizes, config)):
             _download(repository, commit, file, sizes)
     write_json(_receipt(repository, commit), files)
-    return Checkpoint(config.parent, f"{repository}@{commit}", files[-1])
+    return ModelFiles(config.parent, f"{repository}@{commit}", files[-1])
 
 
 def _wanted(present: Iterable[str], config: Path) -> list[str]:
@@ -123,7 +123,7 @@ def _receipt(repository: str, commit: str) -> Path:
     return cached_assets_path("fourfold", repository, commit) / "files.json"
 
 
-def _downloaded(name: str) -> Checkpoint | None:
+def _downloaded(name: str) -> ModelFiles | None:
     from huggingface_hub import try_to_load_from_cache
 
     repository, _, commit = name.partition("@")
@@ -133,7 +133,7 @@ def _downloaded(name: str) -> Checkpoint | None:
     paths = [try_to_load_from_cache(repository, file, revision=commit) for file in files]
     if not all(isinstance(path, str) for path in paths):
         return None
-    return Checkpoint(Path(str(paths[0])).parent, name, files[-1])
+    return ModelFiles(Path(str(paths[0])).parent, name, files[-1])
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from .checkpoint import Checkpoint
+from .checkpoint import ModelFiles, fitting_together
 
 _IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 _USUAL_SIDE = 224
@@ -16,7 +16,7 @@ class ImageReading(NamedTuple):
     deviation: list[float]
 
 
-def image_reading(checkpoint: Checkpoint) -> ImageReading:
+def image_reading(checkpoint: ModelFiles) -> ImageReading:
     if timm := checkpoint.config.get("pretrained_cfg"):
         return ImageReading(timm["input_size"][-1], timm["mean"], timm["std"])
     stated = checkpoint.json("preprocessor_config.json")
@@ -31,7 +31,7 @@ def image_reading(checkpoint: Checkpoint) -> ImageReading:
     )
 
 
-def text_window(checkpoint: Checkpoint) -> int:
+def text_window(checkpoint: ModelFiles) -> int:
     """The most tokens in one piece of a text."""
     stated = checkpoint.json("sentence_bert_config.json").get("max_seq_length")
     # RoBERTa and its kin leave the first two positions unused.
@@ -39,7 +39,12 @@ def text_window(checkpoint: Checkpoint) -> int:
     return min(stated or positions, positions, _LONGEST_WINDOW)
 
 
-def pools_first_token(checkpoint: Checkpoint) -> bool:
+def input_size(checkpoint: ModelFiles, kind: str) -> int:
+    with fitting_together():
+        return text_window(checkpoint) if kind == "text" else image_reading(checkpoint).side
+
+
+def pools_first_token(checkpoint: ModelFiles) -> bool:
     """Otherwise a text's vector is the mean of its tokens' states."""
     stated = checkpoint.json("1_Pooling/config.json")
     return bool(stated.get("pooling_mode_cls_token")) or stated.get("pooling_mode") == "cls"

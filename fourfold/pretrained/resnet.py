@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .architecture import Architecture, Ops, Stage, Tensor, Weights
-from .checkpoint import Checkpoint, UnusableEncoder
+from .checkpoint import ModelFiles, UnusableEncoder
 from .reading import image_reading
 
 if TYPE_CHECKING:
-    from .graph import Graph
+    from .graph import OnnxOps
 
 Pair = tuple[str, str]  # a convolution's stored name, and its batch normalisation's
 _STAGES = 4
 
 
 @dataclass(frozen=True)
-class _Block:
+class _ResidualBlock:
     path: list[tuple[str, int]]  # convolutions, with their strides
     shortcut: tuple[str, int] | None
 
@@ -32,7 +32,7 @@ class _Block:
         )
 
 
-def resnet(checkpoint: Checkpoint) -> Architecture:
+def resnet(checkpoint: ModelFiles) -> Architecture:
     config = checkpoint.config
     odd = config.get("downsample_in_first_stage") or config.get("downsample_in_bottleneck")
     if odd or config.get("hidden_act", "relu") != "relu":
@@ -48,7 +48,7 @@ def resnet(checkpoint: Checkpoint) -> Architecture:
     return _resnet(checkpoint, pair("embedder.embedder"), block)
 
 
-def timm_resnet(checkpoint: Checkpoint) -> Architecture:
+def timm_resnet(checkpoint: ModelFiles) -> Architecture:
     def block(stage: int, place: int) -> list[Pair]:
         name = f"layer{stage + 1}.{place}"
         path = [(f"{name}.conv{step}", f"{name}.bn{step}") for step in (1, 2, 3)]
@@ -58,7 +58,7 @@ def timm_resnet(checkpoint: Checkpoint) -> Architecture:
 
 
 def _resnet(
-    checkpoint: Checkpoint, stem: Pair, names: Callable[[int, int], list[Pair]]
+    checkpoint: ModelFiles, stem: Pair, names: Callable[[int, int], list[Pair]]
 ) -> Architecture:
     """`names(stage, place)` are those that a block may have, with its shortcut first."""
     tensors, reading = checkpoint.tensors("resnet"), image_reading(checkpoint)
@@ -75,9 +75,11 @@ def _resnet(
             path = [pair[0] for pair in found if pair != shortcut]
             # The first 3 by 3 convolution takes the stride: the last but one in either kind.
             steps = [(name, stride if name == path[-2] else 1) for name in path]
-            blocks.append(_Block(steps, (shortcut[0], stride) if shortcut in found else None))
+            blocks.append(
+                _ResidualBlock(steps, (shortcut[0], stride) if shortcut in found else None)
+            )
 
-    def start(graph: "Graph", pixels: Tensor) -> Tensor:
+    def start(graph: "OnnxOps", pixels: Tensor) -> Tensor:
         x = graph.convolve(graph.maps(pixels, reading.mean, reading.deviation), stem[0], 2)
         window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
         return graph.node("MaxPool", graph.activate(x, "relu"), **window)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .architecture import Architecture, Ops, Stage, Tensor, Weights
-from .checkpoint import Checkpoint, UnusableEncoder
+from .checkpoint import ModelFiles, UnusableEncoder
 from .reading import image_reading, pools_first_token, text_window
 
 if TYPE_CHECKING:
-    from .graph import Graph
+    from .graph import OnnxOps
 
 _ROLES = ("query", "key", "value", "mix", "attention_norm", "widen", "narrow", "feed_norm")
 _BERT = (
@@ -44,7 +44,7 @@ _UPPER_BLOCKS = 3
 
 
 @dataclass(frozen=True)
-class _Block:
+class _AttentionBlock:
     place: int
     heads: int
     epsilon: float
@@ -92,7 +92,7 @@ def _blocks(
     heads = config.get("num_attention_heads") or config["n_heads"]
     bias = "distances" if "distances" in weights else None
     return [
-        _Block(place, heads, _epsilon(config), _ACTIVATIONS[activation], norm_first, bias)
+        _AttentionBlock(place, heads, _epsilon(config), _ACTIVATIONS[activation], norm_first, bias)
         for place in range(depth)
     ]
 
@@ -107,7 +107,7 @@ def _epsilon(config: dict[str, Any]) -> float:
     return float(config.get("layer_norm_eps", 1e-12))
 
 
-def bert(family: str, checkpoint: Checkpoint) -> Architecture:
+def bert(family: str, checkpoint: ModelFiles) -> Architecture:
     config, tensors, window = checkpoint.config, checkpoint.tensors(family), text_window(checkpoint)
     skipped = config.get("pad_token_id", 1) + 1 if family in ("roberta", "mpnet") else 0
     positions = tensors["embeddings.position_embeddings.weight"][skipped:][:window]
@@ -120,7 +120,7 @@ def bert(family: str, checkpoint: Checkpoint) -> Architecture:
             tensors["encoder.relative_attention_bias.weight"], window
         )
 
-    def start(graph: "Graph", ids: Tensor) -> Tensor:
+    def start(graph: "OnnxOps", ids: Tensor) -> Tensor:
         x = graph.add(graph.look_up(ids, "words"), graph.leading("positions", [0], ids))
         return graph.norm(x, "start", _epsilon(config))
 
@@ -139,7 +139,7 @@ def _by_distance(buckets: np.ndarray, window: int) -> np.ndarray:
     return buckets[16 * (ahead > 0) + np.where(steps < 8, steps, far)].transpose(2, 0, 1)[None]
 
 
-def vision_transformer(family: str, checkpoint: Checkpoint) -> Architecture:
+def vision_transformer(family: str, checkpoint: ModelFiles) -> Architecture:
     config, tensors = checkpoint.config, checkpoint.tensors(family)
     reading, patch = image_reading(checkpoint), config["patch_size"]
     positions = tensors["embeddings.position_embeddings"][0]
@@ -150,7 +150,7 @@ def vision_transformer(family: str, checkpoint: Checkpoint) -> Architecture:
         **_layer("end", tensors, "layernorm"),
     }
 
-    def start(graph: "Graph", pixels: Tensor) -> Tensor:
+    def start(graph: "OnnxOps", pixels: Tensor) -> Tensor:
         x = graph.maps(pixels, reading.mean, reading.deviation)
         x = graph.node("Conv", x, *graph.layer("patches"), strides=[patch] * 2)
         x = graph.node("Transpose", graph.node("Reshape", x, [0, 0, -1]), perm=[0, 2, 1])

@@ -38,6 +38,19 @@ class Question:
                 f"{most:,}{' with explain' if explain else ''}. Send them in several requests.",
                 field=self.list_field,
             )
+        embedded = [each for each in features if each.embedder and not each.names_files]
+        try:
+            records = under_own_names(embedded, self.data) if embedded else []
+        except FourfoldError as error:
+            raise self.refusal(error) from None
+        cells = (record[each.name] for each in embedded for record in records)
+        most = limits.EXPLAINED_CHARACTERS if explain else limits.EMBEDDED_CHARACTERS
+        if sum(len(cell) for cell in cells if isinstance(cell, str)) > most:
+            problem = (
+                f"A request to this model may hold {most:,} characters of text"
+                f"{' with explain' if explain else ''}. Send the rows in several requests."
+            )
+            raise Refusal(413, problem, field=self.list_field)
         # From the headers alone: a small file can unpack into a huge picture.
         total = 0
         for feature in [feature for feature in features if feature.names_files]:

@@ -5,7 +5,7 @@ encoder (Kumar et al., 2022). The lower blocks run in ONNX Runtime, as they will
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,8 +16,14 @@ import tensorflow as tf
 
 from ..core.arrays import core_count
 from ..core.console import progress, say
+from ..core.errors import SettingError
+from ..data.dataset import Dataset
+from ..data.splitting import Split
+from ..data.vectors import Embeddable
+from ..params.encode import EncodeSettings
 from ..pretrained.architecture import Architecture, Tensor, through
-from ..pretrained.building import graph_of
+from ..pretrained.building import architecture_of, graph_of
+from ..pretrained.checkpoint import ModelFiles
 from ..pretrained.embedder import Embedder, Runner
 from ..pretrained.pieces import Piece
 from ..targets.target import Target
@@ -27,6 +33,7 @@ from .tuning_ops import TensorFlowOps, Variables, padded
 _BATCH_ROWS = 32
 _RATES = {"text": 2e-4, "image": 2e-5}
 _HEAD_RATE, _HEAD_STEPS, _HEAD_ROWS = 1e-3, 300, 256
+_HEAD_CELLS = {"text": 20_000, "image": 2_000}
 _STEPS, _EPOCHS, _WARM_UP_SHARE = 600, (2, 5), 0.1
 _MOST_HELD_OUT = 4000
 
@@ -35,37 +42,62 @@ _MOST_HELD_OUT = 4000
 class Lessons:
     """Each filled cell of the encoder's columns, with its row's truths."""
 
-    cells: Sequence[Any]
+    source: Embeddable
+    places: np.ndarray  # in `source`
+    lengths: np.ndarray
     columns: np.ndarray  # each cell's column, from 0
     truths: list[np.ndarray]  # for each target, as it encodes them
 
+    @classmethod
+    def of(cls, source: Embeddable, frozen: Embedder, targets: list[Target]) -> "Lessons":
+        lengths = np.array([max(map(len, frozen.cut(cell)), default=0) for cell in source], int)
+        columns, rows = np.divmod(places := np.flatnonzero(lengths), max(len(source.rows), 1))
+        pairs = zip(targets, source.dataset.truths, strict=True)
+        truths = [target.encode(truth[source.rows[rows]]) for target, truth in pairs]
+        return cls(source, places, lengths[places], columns, truths)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def cells(self, rows: np.ndarray) -> list[Any]:
+        return [self.source[place] for place in self.places[rows].tolist()]
+
 
 def fine_tuned(
-    architecture: Architecture,
-    frozen: Embedder,
-    targets: list[Target],
-    train: Lessons,
-    held_out: Lessons,
-    seed: int,
+    checkpoint: ModelFiles, frozen: Embedder, dataset: Dataset, split: Split, seed: int
 ) -> Architecture:
-    """With the weights of the epoch that does best on `held_out`."""
+    """With the weights of the epoch that does best on the validation rows."""
+    kind = frozen.about.kind
+    targets = [
+        target.fitted(truth[split.train][target.known(truth[split.train])], EncodeSettings())
+        for target, truth in zip(dataset.targets, dataset.truths, strict=True)
+    ]
+    train, held_out = (
+        Lessons.of(Embeddable(dataset, kind, rows), frozen, targets)
+        for rows in (split.train, split.validation[:_MOST_HELD_OUT])
+    )
+    if not (architecture := architecture_of(checkpoint, kind)) or not len(train):
+        why = f"no training row has a {kind}" if architecture else "it is an ONNX export"
+        raise SettingError(
+            "train.fine_tune", f"can't train the {kind} encoder, since {why}. Set it to false."
+        )
     tuner, random = _Tuner(architecture, frozen, targets, train), np.random.default_rng(seed)
     tuner.fit_head(random)
-    steps = math.ceil(len(train.cells) / _BATCH_ROWS)
+    steps = math.ceil(len(train) / _BATCH_ROWS)
     epochs = int(np.clip(_STEPS // steps, *_EPOCHS))
     done = (np.arange(epochs * steps) + 0.5) / (epochs * steps)
     shares = iter(np.minimum(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE)))
     losses, best = [tuner.loss(held_out)], {}
     with progress("Fine-tuning", len(done), "steps") as advance:
         for _ in range(epochs):
-            for batch in tuner.batches(train, np.arange(len(train.cells)), random):
+            for batch in tuner.batches(train, random):
                 tuner.step(np.float32(next(shares)), *batch)
                 advance()
             losses.append(tuner.loss(held_out))
             if not best or losses[-1] <= np.nanmin(losses[1:]):
                 best = {name: each.numpy() for name, each in tuner.variables.items()}
     said = f"Fine-tuned {architecture.upper_blocks} blocks of the {frozen.about.kind} encoder"
-    if len(held_out.cells):
+    if len(held_out):
         course = ", ".join(f"{loss:.4g}" for loss in losses[1:])
         said += f". The validation loss was {losses[0]:.4g} frozen, and by epoch {course}"
     say(f"{said}.")
@@ -82,10 +114,8 @@ class _Tuner:
             architecture, about.kind, int8=about.precision == "int8", stages=architecture.lower
         )
         self._lower, self.variables = Runner(lower, about), Variables(architecture.weights)
-        sample = np.arange(0, len(train.cells), len(train.cells) // 20_000 + 1)
-        vectors = np.vstack(
-            [frozen([train.cells[i] for i in part]) for part in _parts(sample, _HEAD_ROWS)]
-        )
+        sample = np.arange(0, len(train), len(train) // _HEAD_CELLS[about.kind] + 1)
+        vectors = np.vstack([frozen(train.cells(part)) for part in _parts(sample, _HEAD_ROWS)])
         self._centre = vectors.mean(axis=0)
         self._spread = max(float((vectors - self._centre).std()), 1e-6)
         self._sample = vectors, *self._wanted(train, sample)
@@ -95,7 +125,7 @@ class _Tuner:
         weights = tf.zeros((about.width, columns, len(usual)))
         self._head = [tf.Variable(weights), tf.Variable(tf.stack([usual] * columns))]
 
-        states, mask = self._states(frozen.cut(train.cells[0])[:1])
+        states, mask = self._states(frozen.cut(*train.cells(sample[:1]))[:1])
         self._vectors(states, mask)  # makes the variables
         self._trained = [*self.variables.values()]
         self._optimizers: Any = keras.optimizers.Adam(), keras.optimizers.Adam()
@@ -126,20 +156,16 @@ class _Tuner:
             found |= zip(batch, self._lower(list(batch.values())), strict=True)
         return padded([found[key] for key in sorted(found)])
 
-    def batches(
-        self, lessons: Lessons, rows: np.ndarray, random: np.random.Generator
-    ) -> Iterator[tuple[Any, ...]]:
+    def batches(self, lessons: Lessons, random: np.random.Generator) -> Iterator[tuple[Any, ...]]:
         """One piece of a long text stands for it, and another may in the next epoch."""
-        is_text = self._frozen.about.kind == "text"
-        lengths = np.array([len(lessons.cells[row]) for row in rows]) if is_text else None
 
         def prepared(places: np.ndarray, picks: np.ndarray) -> tuple[Any, ...]:
-            own = rows[places[places != NO_ROW]]
-            cut = [self._frozen.cut(lessons.cells[row]) for row in own]
+            own = places[places != NO_ROW]
+            cut = map(self._frozen.cut, lessons.cells(own))
             pieces = [each[pick % len(each)] for each, pick in zip(cut, picks, strict=False)]
             return *self._states(pieces), *self._wanted(lessons, own)
 
-        order = shuffled_batches(len(rows), _BATCH_ROWS, lengths, random)
+        order = shuffled_batches(len(lessons), _BATCH_ROWS, lessons.lengths, random)
         picks, ahead = random.integers(1 << 30, size=order.shape), 4 * core_count()
         with ThreadPoolExecutor(core_count()) as pool:
             for start in range(0, len(order), ahead):
@@ -202,9 +228,8 @@ class _Tuner:
         self._apply(tf.constant(share), self._gradients(*batch))
 
     def loss(self, lessons: Lessons) -> float:
-        rows = np.arange(0, len(lessons.cells), len(lessons.cells) // _MOST_HELD_OUT + 1)
-        batches = self.batches(lessons, rows, np.random.default_rng(0))
-        return sum(float(self._batch_loss(*batch)) for batch in batches) / max(len(rows), 1)
+        batches = self.batches(lessons, np.random.default_rng(0)) if len(lessons) else ()
+        return sum(float(self._batch_loss(*batch)) for batch in batches) / max(len(lessons), 1)
 
 
 def _parts(rows: np.ndarray, size: int) -> list[np.ndarray]:

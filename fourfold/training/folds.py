@@ -66,7 +66,7 @@ def local_trainer(scratch: Path, origin: str) -> Trainer:
         each = settle(recipe.model, recipe.train, first.layout, recipe.rows)[1].epochs or 0
         epochs = (recipe.hindsight.epoch if recipe.hindsight else each) * sum(map(len, named))
         # A tower keeps every core busy by itself.
-        threads = 1 if first.layout.arrays else core_count()
+        threads = 1 if first.layout.arrays.keys() - first.layout.sizes("vectors") else core_count()
         with progress("training", epochs, "epoch") as advance, ThreadPoolExecutor(threads) as pool:
 
             def run(stack: dict[str, Fold]) -> list[Trained]:

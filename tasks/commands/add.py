@@ -48,7 +48,10 @@ _LONGEST_KEY = 64
 def add_pipeline(
     root: Path, name: str, settings: dict[str, Any], family: str | None, query: str | None = None
 ) -> None:
-    """`settings` holds the `data` and `split` sections as far as the user stated them."""
+    """`settings` holds the `data` and `split` sections as far as the user stated them.
+
+    Under `pretrained` it may hold an encoder's name, or None, for a type of column.
+    """
     _check_name(root, name)
     if origin := origin_of(str(settings["data"]["path"]), query):
         _add_from(root, name, settings, family, origin)
@@ -97,9 +100,13 @@ def _add(
             return _add(root, name, settings | {"split": found}, family, source, draft)
         check_split(pipeline.split, dataset)
         notes = split_notes(dataset, split_rows(dataset, pipeline.split))
-    profile = dataset.profile
-    for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:
-        say(line)
+        profile, stated, encoders = dataset.profile, settings.get("pretrained", {}), {}
+        for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:
+            say(line)
+        if any(stated.values()) or any(feature.has_parts for feature in dataset.features):
+            from .choosing import choose_encoders
+
+            encoders = choose_encoders(root, dataset, stated)
     family = family or suited_family(dataset)
     with project_lock(root):
         _check_name(root, name)
@@ -111,7 +118,7 @@ def _add(
         task = ", ".join(target.title for target in dataset.targets)
         remarks = {"target" if "target" in data else "path": task}
         split = _split_section(pipeline.split, loaded, dataset)
-        _write(root, pipeline_lines(name, family, data, split, remarks))
+        _write(root, pipeline_lines(name, family, data, split, remarks, encoders))
     say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
 
 
@@ -145,7 +152,8 @@ def _check_name(root: Path, name: str) -> None:
 
 def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -> Pipeline:
     data = settings["data"] | {"path": str(source)}
-    values = {"pipelines": {name: settings | {"data": data, "model": {"kind": family}}}}
+    sections = {"data": data, "split": settings["split"], "model": {"kind": family}}
+    values = {"pipelines": {name: sections}}
     try:
         return Params.model_validate(values).pipelines[name]
     except ValidationError as error:

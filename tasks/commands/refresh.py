@@ -11,6 +11,7 @@ from fourfold.params.pipeline import Pipeline
 
 from ..configure import step_settings
 from ..machinery import snapshots
+from ..machinery.fetching import image_side
 from ..machinery.fingerprint import fingerprints
 from ..machinery.trial import keep_trial
 
@@ -59,6 +60,8 @@ def _try_ingesting(paths: PipelinePaths, snapshot: Path, draft: Path) -> None:
     path = draft / read.relative_to(snapshot) if read.is_relative_to(snapshot) else draft
     data = pipeline.data.model_copy(update={"path": str(path)})
     roles = pipeline.split.named_columns()
-    ingest(paths.root, data, pipeline.model.needs, roles, folder := draft.parents[1] / "ingested")
+    folder = draft.parents[1] / "ingested"
+    side = image_side(paths.root, pipeline.model.encoders.get("image"))
+    ingest(paths.root, data, pipeline.model.needs, roles, folder, side)
     config = step_settings(pipeline)["ingest"] | fingerprints(paths.root)["ingest"]
     keep_trial(paths, folder, path, config)

@@ -14,7 +14,8 @@ from typing import Any
 import fourfold
 from fourfold.core.console import say
 from fourfold.core.disk import read_json, write_json
-from fourfold.core.paths import local_state
+from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PARAMS, local_state
 
 from ..graph import PIN, STEPS
 from .libraries import Libraries, installation_stamp
@@ -129,8 +130,27 @@ def refresh_pin(root: Path) -> None:
         del pin["code"]
     libraries = (step["libraries"].items() for step in installed["steps"].values())
     pin["libraries"] = dict(sorted(pair for pairs in libraries for pair in pairs))
+    encoders = _encoder_folders(root)
     with suppress(OSError, ValueError):
-        if read_json(root / PIN) == pin:
+        before = dict(read_json(root / PIN))
+        if (before.pop("encoders", {}), before) == (encoders, pin):
             return
-        say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
-    write_json(root / PIN, pin)
+        if before != pin:
+            say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
+    write_json(root / PIN, pin | ({"encoders": encoders} if encoders else {}))
+
+
+def _encoder_folders(root: Path) -> dict[str, str]:
+    """A digest of each folder that `model.pretrained` names."""
+    params = root / PARAMS
+    if not params.is_file() or b"pretrained" not in params.read_bytes():
+        return {}
+    from fourfold.params.loading import load_params
+    from fourfold.pretrained.checkpoint import digest_of
+
+    try:
+        pipelines = load_params(root).pipelines.values()
+    except FourfoldError:
+        return {}  # which `configure` explains
+    names = sorted({name for each in pipelines for name in each.model.encoders.values()})
+    return {name: digest_of(root / name) for name in names if (root / name).is_dir()}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 # These only show progress or carry work elsewhere, and would bring in a hundred more.
-_BYSTANDERS = {"distributed", "prefect-dask", "requests", "rich", "tqdm"}
+_BYSTANDERS = {"distributed", "huggingface-hub", "prefect-dask", "requests", "rich", "tqdm"}
 _BACKENDS = {"keras": ["tensorflow"]}  # which no metadata names
 
 

@@ -52,7 +52,7 @@ def _run_step(step: str, paths: PipelinePaths) -> None:
     # A stage outlives a `dvc repro` that is killed, and DVC's locks don't know of it.
     lock = local_state(paths.root) / "locks" / paths.name
     with file_lock(lock, f"another step of {paths.name}"), _guarded(step, paths):
-        with _view_of_the_data(step, paths):
+        with _view_of_the_data(step, paths), _cache_of_vectors(step, paths):
             getattr(import_module(f"..{step}", __package__), step)(paths)
         if step == "train":
             write_json(paths.machine, describe_machine())
@@ -68,6 +68,17 @@ def _view_of_the_data(step: str, paths: PipelinePaths) -> AbstractContextManager
     data = paths.root / (written := _data_path(paths))
     reads_data = data in inputs_of(step, paths, written)
     return as_dvc_sees(paths.root, data) if reads_data else nullcontext()
+
+
+def _cache_of_vectors(step: str, paths: PipelinePaths) -> AbstractContextManager[None]:
+    if step == "configure":
+        return nullcontext()
+    from fourfold.pretrained.store import vectors_kept_in
+
+    # A queued experiment runs in a copy of the project, and DVC names the original.
+    home = Path(os.environ.get("DVC_ROOT", paths.root))
+    is_copy = paths.root.resolve().is_relative_to(home.resolve() / ".dvc")
+    return vectors_kept_in(local_state(home if is_copy else paths.root) / "vectors")
 
 
 @contextmanager

@@ -20,6 +20,7 @@ TABLES = {
     "`split`": "SplitSettings",
     "`encode`": "EncodeSettings",
     **{f"`model`, kind `{kind}`": family.__name__ for kind, family in KINDS.items()},
+    "`model.pretrained`": "Pretrained",
     "`train`": "TrainSettings",
     "`tune`": "TuneSettings",
     "`tune.space`": "Space",

@@ -25,7 +25,7 @@ RETRAINS = {"configure", "tune", "train", "blend", "evaluate", "export"}
     [
         ("data", {"drop": ["member"]}, ALL),
         ("split", {"seed": 1}, ALL - {"ingest"}),
-        ("encode", {"outliers": "keep"}, ALL - {"ingest", "split", "tune"}),
+        ("encode", {"outliers": "keep"}, ALL - {"ingest", "split", "embed", "tune"}),
         ("model", {"units": 4}, RETRAINS),
         ("train", {"epochs": 2}, RETRAINS),
         ("tune", {"folds": 2, "space": {"train": {"learning_rate": [0.003, 0.03]}}}, RETRAINS),
@@ -121,7 +121,7 @@ def test_a_step_runs_only_code_in_its_hash_and_no_tensorflow(project, step):
     ("folder", "steps"),
     [
         ("fourfold/evaluation/report/", {"evaluate"}),
-        ("fourfold/training/", {"tune", "train", "export"}),
+        ("fourfold/training/", {"embed", "tune", "train", "export"}),
         ("fourfold/serving/", set()),
         ("fourfold/releases/", set()),
     ],

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -68,6 +69,8 @@ def test_dask_workers_make_the_same_vectors(tiny, tmp_path):
             embedder = build(fetch(name, tiny), kind, cells[kind])
             fresh, sender = embedder(cells[kind]), Embedder(embedder.about, embedder.read)
             with vectors_kept_in(tmp_path):
-                assert fill(sender, [cells[kind]], len(fresh), client) == len(fresh)
+                assert fill(sender, [cells[kind]], len(fresh), lambda: nullcontext(client)) == len(
+                    fresh
+                )
                 assert np.array_equal(sender(cells[kind]), fresh)
             assert "runner" not in vars(sender)  # nothing ran in this process

@@ -155,11 +155,11 @@ def test_a_folder_that_cannot_be_used_says_why(tiny, tmp_path, spoil, said):
 
 def test_the_choice_follows_language_size_and_kind():
     english = ["where is my card", "I'd like to close my account", "ok"]
-    assert choice.for_texts(english).name == choice.ENGLISH
-    assert choice.for_texts(english * 100_000).name == choice.QUICK_ENGLISH
-    assert choice.for_texts([english[1] * 50] * 25_000).name is None
+    assert choice.for_texts([english]).name == choice.ENGLISH
+    assert choice.for_texts([english * 100_000]).name == choice.QUICK_ENGLISH
+    assert choice.for_texts([[english[1] * 50] * 25_000]).name is None
     for other in ["Ich möchte mein Konto schließen", "我的订单在哪里", "di mana pesanan saya"]:
-        assert choice.for_texts([*english, other]).name == choice.MULTILINGUAL
+        assert choice.for_texts([[*english, other]]).name == choice.MULTILINGUAL
     assert choice.for_images(50_000, (32, 32, 3)).name == choice.PICTURES
     assert choice.for_images(500, (28, 28, 1)).name == choice.PICTURES
     assert choice.for_images(70_000, (28, 28, 1)).name is None

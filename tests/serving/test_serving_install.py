@@ -8,8 +8,11 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
+import shop
 from packaging.requirements import Requirement
 from served import PEOPLE, assert_same_answers, json_rows, running
+
+import fourfold
 
 REPOSITORY = Path(__file__).parents[2]
 SOURCE = ["fourfold", "cli", "flows", "tasks"]
@@ -48,6 +51,13 @@ def test_it_is_under_400_mb_and_serves_every_kind_of_data(bundles, model, tmp_pa
             rows = {"rows": json_rows(family)}
             answer = httpx.post(f"{url}/predict", json=rows, trust_env=False, timeout=60).json()
         assert answer["predictions"][0]["prediction"] == first
+
+    (goods := tmp_path / "goods").mkdir()
+    bundle = shop.build(shop.with_encoders(goods), train={"epochs": 1, "folds": 1}).bundle
+    words = ["predict", bundle, "shop/shop.csv", "-o", "prices.csv"]
+    subprocess.run([*command, *words], cwd=goods, check=True)
+    expected = fourfold.load(bundle).predict(goods / "shop/shop.csv")
+    assert_same_answers(pd.read_csv(goods / "prices.csv"), expected)
 
     size = sum(path.lstat().st_size for path in venv.rglob("*"))  # with the bytecode made by use
     print(f"The serving install takes {size / 1e6:.0f} MB.")

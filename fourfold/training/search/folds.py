@@ -13,6 +13,7 @@ from ...data.splitting import fold_rows
 from ...params.encode import EncodePlan
 from ...params.split import SplitSettings
 from ...params.tune import TuneSettings
+from ...pretrained.folders import Embedders
 
 _VALIDATION_PARTS = 8
 
@@ -27,10 +28,11 @@ class Folds:
     plan: EncodePlan
     tune: TuneSettings
     scratch: Path
+    embedders: Embedders | None = None
 
     @cached_property
     def layout(self) -> Layout:
-        return Encoder.fit(self.dataset, self.rows, self.plan).layout
+        return Encoder.fit(self.dataset, self.rows, self.plan, self.embedders).layout
 
     def folder(self, *, with_validation: bool) -> Path:
         """A folder for `open_folds`, written when first asked for."""
@@ -42,7 +44,7 @@ class Folds:
                     parts["train"], parts["validation"] = self._divided(train, _VALIDATION_PARTS)[
                         -1
                     ]
-                encoder = Encoder.fit(self.dataset, parts["train"], self.plan)
+                encoder = Encoder.fit(self.dataset, parts["train"], self.plan, self.embedders)
                 encoder.save(folder / f"{place:02}" / "encoder.json")
                 for name, rows in parts.items():
                     encoder.examples(self.dataset, rows, folder / f"{place:02}" / name)
