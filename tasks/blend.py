@@ -34,7 +34,7 @@ def blend(paths: PipelinePaths) -> None:
                 outputs,
                 dataset.truths[place][rows],
                 class_weights,
-                are_equals=len(outline.trials) > 1,
+                are_equals=len(outline.trials) > 1 or bool(layout.sizes("vectors")),
             )
         blends.append(chosen)
         members.append(others | {NETWORK: network})

@@ -157,7 +157,7 @@ class Image(Feature):
         return [each if self._is_filled(each) else None for each in self.views.detailed(cells)]
 
     def describe(self) -> Json:
-        return super().describe() | {"shape": list(self._shape)}
+        return super().describe() | {"shape": list(self.views.shapes[-1])}
 
     def in_training(self) -> str:
         height, width, channels = self.views.shapes[-1]

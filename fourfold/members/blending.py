@@ -15,6 +15,7 @@ from .graph import Graph
 NETWORK = "network"
 _PRIOR_ROWS = 5.0  # how many rows' worth of weight the usual shares have against the fitted ones
 _LEAST_GAIN = 0.002  # of the loss, for which a member is worth its time and size
+_MOST_DOUBT = 0.003
 _MOST_CELLS = 500_000
 
 
@@ -79,11 +80,13 @@ def choose_blend(
     Without evidence, members that `are_equals` share alike. Otherwise the network stands alone.
     """
     rows = np.flatnonzero(target.known(truth) & np.isfinite(outputs[NETWORK]).all(axis=1))
-    if len(outputs) == 1 or not len(rows):
+    if len(outputs) == 1 or not (len(rows) or are_equals):
         return Blend(target, {NETWORK: 1.0})
+    if not len(rows):
+        return Blend(target, dict.fromkeys(outputs, 1 / len(outputs)), _MOST_DOUBT)
     rows = rows[:: 1 + len(rows) * target.width // _MOST_CELLS]
     truth = truth[rows]
-    blank = Blend(target, {}, min(3 / len(rows), 0.003), target.lean(truth, class_weights))
+    blank = Blend(target, {}, min(3 / len(rows), _MOST_DOUBT), target.lean(truth, class_weights))
     logits = {name: blank.logits(name, each[rows]) for name, each in outputs.items()}
     row_weights = target.row_weights(truth, class_weights)
 

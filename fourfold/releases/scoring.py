@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from ..evaluation.drift import Reference, Shift, Watch
 from ..model.batch import predict_file
 from ..model.manifest import ONNX
+from ..pretrained.folders import PRETRAINED
 from .locate import load
 from .store import BUNDLE, REFERENCE
 
@@ -42,7 +43,9 @@ class Scoring:
             return self._predict(Path(scratch), target)
 
     def packed(self, format: str) -> "Parcel":
-        bundle = [ONNX, *(path.name for path in (self.release / BUNDLE).glob("*.json"))]
+        folder = self.release / BUNDLE
+        paths = [folder / ONNX, *folder.glob("*.json"), *folder.glob(f"{PRETRAINED}/*/*")]
+        bundle = [path.relative_to(folder).as_posix() for path in paths]
         needed = [REFERENCE, *(f"{BUNDLE}/{name}" for name in bundle)]
         release = {name: (self.release / name).read_bytes() for name in needed}
         inputs = {name: (self.inputs / name).read_bytes() for name in self.names}

@@ -30,6 +30,8 @@ from fourfold.params.loading import load_params
 from fourfold.pretrained import choice
 from fourfold.releases.gate import Incumbent
 from fourfold.releases.known_rows import KnownRows
+from fourfold.releases.scoring import Scoring, score_parcel
+from fourfold.releases.store import BUNDLE, REFERENCE
 
 pytestmark = pytest.mark.xdist_group("pretrained")
 UP_TO_ENCODE = ("configure", "ingest", "split", "embed", "encode")
@@ -103,6 +105,23 @@ def test_the_page_shows_a_photos_regions(paths, records, browser):
         page.locator("input[type=file]").first.set_input_files(records[0]["photo"])
         expect(page.get_by_text("As the network sees it")).to_have_count(1)
         expect(answer).not_to_have_text(before)
+
+
+def test_a_parcel_for_a_dask_worker_carries_the_encoders(paths, tmp_path):
+    shutil.copytree(paths.bundle, tmp_path / BUNDLE)
+    dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
+    Reference.fit(dataset, split.train).save(tmp_path / REFERENCE)
+    (tmp_path / "new.csv").write_text("size,note,photo\n1,the soup,\n")
+    scored, _ = score_parcel(Scoring(tmp_path, tmp_path, ["new.csv"], False).packed("csv"))
+    assert scored.rows == 1
+
+
+def test_the_head_counts_where_no_row_is_held_out(root):
+    model = {"kind": "cnn", "recipe": "tuned", "filters": [2], "pretrained": {"image": "dinov2"}}
+    data = {"path": "shop", "target": "price", "drop": ["size", "note"], "image_size": [8, 8]}
+    paths = build(root, data=data, model=model, split={"validation": 0}, train={"epochs": 1})
+    assert "vectors" not in (paths.network / "summary.txt").read_text()
+    assert read_json(paths.blend / "weights.json")[0]["a head on frozen vectors"] == 0.5
 
 
 def test_drift_is_found_in_photos(paths, records):
