@@ -12,7 +12,7 @@ from fourfold.data.course import Outline
 from fourfold.data.dataset import Dataset
 from fourfold.data.effects import check_encode
 from fourfold.data.encoder import Encoder
-from fourfold.data.planning import Parts, recent_parts, trial_parts, weighed
+from fourfold.data.planning import TrialRows, recent_parts, trial_parts, weighed
 from fourfold.data.splitting import Split
 from fourfold.data.vectors import class_names
 from fourfold.params.encode import EncodePlan
@@ -41,7 +41,7 @@ def encode(paths: PipelinePaths) -> None:
     is_dense = not (first.layout.has_towers or any(each.has_ngrams for each in dataset.features))
     is_bagged = len(trials) > 1 and dataset.times is None and is_dense
     if len(trials) > 1:
-        fits["whole"] = Parts(np.concatenate([split.train, split.validation]), _NO_ROWS)
+        fits["whole"] = TrialRows(np.concatenate([split.train, split.validation]), _NO_ROWS)
         whole = Encoder.fit(dataset, fits["whole"].train, plan, embedders)
         encoders = {
             name: whole
@@ -66,7 +66,7 @@ def encode(paths: PipelinePaths) -> None:
             found = recent_parts(dataset.times, split, first.layout, half_life)
             recent = {f"recent{place}": parts for place, parts in enumerate(found, 1)}
         everything = np.concatenate([split.train, split.validation, split.test])
-        fits |= recent | {"refit": Parts(everything, _NO_ROWS)}
+        fits |= recent | {"refit": TrialRows(everything, _NO_ROWS)}
 
     shutil.rmtree(paths.encoded, ignore_errors=True)
     for name, parts in fits.items():
@@ -90,7 +90,7 @@ def encode(paths: PipelinePaths) -> None:
 
 def _probed(
     dataset: Dataset,
-    trials: list[Parts],
+    trials: list[TrialRows],
     encoders: list[Encoder],
     plan: EncodePlan,
     split: SplitSettings,
@@ -104,7 +104,7 @@ def _probed(
 
 
 def _write(
-    folder: Path, dataset: Dataset, encoder: Encoder, parts: Parts, half_life: int | None
+    folder: Path, dataset: Dataset, encoder: Encoder, parts: TrialRows, half_life: int | None
 ) -> None:
     rows, weights = weighed(dataset, parts.train, half_life)
     encoder.examples(dataset, rows, folder / "train")

@@ -22,7 +22,7 @@ _FORGOTTEN_AFTER = 8  # half-lives
 _FEWEST_RECENT_ROWS, _MOST_RECENT_FITS = 15, 6
 
 
-class Parts(NamedTuple):
+class TrialRows(NamedTuple):
     """Rows of the data set."""
 
     train: np.ndarray
@@ -31,7 +31,7 @@ class Parts(NamedTuple):
 
 def trial_parts(
     dataset: Dataset, split: Split, settings: SplitSettings, plan: CoursePlan, layout: Layout
-) -> list[Parts]:
+) -> list[TrialRows]:
     pool, is_timed = np.concatenate([split.train, split.validation]), dataset.times is not None
     given = given_parts(dataset, settings)
     is_given = given is not None and VALIDATION in given
@@ -64,15 +64,17 @@ def _usual_folds(dataset: Dataset, split: Split, plan: CoursePlan, layout: Layou
     return count if dataset.times is None else min(count, _MOST_TIME_FOLDS)
 
 
-def _bounded(train: np.ndarray, held_out: np.ndarray, layout: Layout) -> Parts:
+def _bounded(train: np.ndarray, held_out: np.ndarray, layout: Layout) -> TrialRows:
     """Rows stand in the order of a hash, so the first are a sample."""
     cells = layout.features + layout.categories + layout.outputs
-    return Parts(train, held_out[: min(_MOST_HELD_OUT, max(_MOST_HELD_OUT_CELLS // cells, 5000))])
+    return TrialRows(
+        train, held_out[: min(_MOST_HELD_OUT, max(_MOST_HELD_OUT_CELLS // cells, 5000))]
+    )
 
 
 def recent_parts(
     times: np.ndarray, split: Split, layout: Layout, half_life: int | None
-) -> list[Parts]:
+) -> list[TrialRows]:
     """Fits that predict the newest test rows from all rows before them, as retraining would.
 
     One is enough unless the data drifts. Then each predicts twice as many rows as the next, so

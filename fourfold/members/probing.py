@@ -10,7 +10,7 @@ from ..core.arrays import core_count
 from ..data.dataset import Dataset
 from ..data.encoder import Encoder
 from ..data.folds import Fold
-from ..data.planning import Parts, weighed
+from ..data.planning import TrialRows, weighed
 from ..params.encode import EncodeSettings
 from ..targets.target import Target
 from .learning import LEARNERS, exercises_of, held_out_truth, settled, steadily
@@ -25,7 +25,7 @@ class Probe:
     def __init__(
         self,
         dataset: Dataset,
-        trials: list[Parts],
+        trials: list[TrialRows],
         encoders: list[Encoder],
         settings: EncodeSettings,
         time: str | None,

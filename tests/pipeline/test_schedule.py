@@ -71,7 +71,11 @@ def listed(server, kind):
 
 def post(server, path):
     auth = tuple(server.password.split(":"))
-    answer = httpx.post(f"{server.url}/api/{path}", json={}, auth=auth, trust_env=False, timeout=60)
+    url = f"{server.url}/api/{path}"
+    for _ in range(5):  # Prefect answers 503 while its SQLite file is locked
+        answer = httpx.post(url, json={}, auth=auth, trust_env=False, timeout=60)
+        if answer.status_code != 503:
+            break
     return answer.raise_for_status().json()
 
 

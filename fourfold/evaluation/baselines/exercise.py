@@ -17,7 +17,7 @@ _MOST_STEERING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Exercise:
+class Drill:
     """`truth` has an entry for every row of the data set."""
 
     target: Target
@@ -36,13 +36,13 @@ class Exercise:
         return float(answers.losses().mean())
 
 
-class Learner(NamedTuple):
+class Contender(NamedTuple):
     """Its training rows, how it makes a matrix of any rows, and how it fits to that."""
 
     rows: np.ndarray
     matrix: Callable[[np.ndarray], Any]
     width: int  # the values in a row of that matrix
-    fit: Callable[[Exercise], Any]
+    fit: Callable[[Drill], Any]
     title: str
     method: str
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...data.dataset import Dataset
 from ...data.splitting import Split
 from ...members.learning import steadily
-from .exercise import Exercise, Learner, Material
+from .exercise import Contender, Drill, Material
 from .linear import linear_model
 from .stored import Baseline
 
@@ -33,8 +33,8 @@ def plain_baselines(
         yield linear
 
 
-def _fitted(learner: Learner, material: Material, split: Split, usual: np.ndarray) -> Baseline:
-    parts = [Exercise(*part) for part in material.target.simple_parts(material.truth)]
+def _fitted(learner: Contender, material: Material, split: Split, usual: np.ndarray) -> Baseline:
+    parts = [Drill(*part) for part in material.target.simple_parts(material.truth)]
     models = [learner.fit(part) if np.ptp(part.truth[learner.rows]) else None for part in parts]
     size = max(1, _CHUNK_CELLS // learner.width)
 

@@ -15,7 +15,7 @@ from ...data.encoder import Encoder
 from ...data.examples import Inputs, Layout
 from ...data.sparse import TfIdf, presence, side_by_side, stacked
 from ...params.encode import EncodePlan, EncodeSettings
-from .exercise import Exercise, Learner, Material
+from .exercise import Contender, Drill, Material
 
 _MOST_CELLS = 20_000_000  # of the training rows' matrix
 _MOST_ANSWERS = 4_000_000  # training rows times outputs, which bounds the time
@@ -26,7 +26,7 @@ _MOST_PIXELS, _MOST_COMPONENTS = 1024, 256
 _PLAN = EncodePlan(settings=EncodeSettings(max_length=1), ngrams=True, sequences=True)
 
 
-def linear_model(material: Material) -> Learner:
+def linear_model(material: Material) -> Contender:
     dataset, target = material.dataset, material.target
     most_fitted = min(min(each.sample_rows for each in dataset.features) * 2, 200_000)
     encoder = Encoder.fit(dataset, material.training_rows(most_fitted), _PLAN)
@@ -67,7 +67,7 @@ def linear_model(material: Material) -> Learner:
     training, steering = shaped(found), material.steering_rows()
     held_out = None if steering is None else shaped(joined(steering))
 
-    def fit(part: Exercise) -> Any:
+    def fit(part: Drill) -> Any:
         truth = part.truth[rows]
         if part.target.is_amount and steering is None and len(rows) <= _MOST_LEFT_OUT:
             return RidgeCV(np.logspace(-2, 4, 13)).fit(training, truth)
@@ -84,7 +84,7 @@ def linear_model(material: Material) -> Learner:
     used = [words for words, is_used in inputs.items() if is_used]
     method = f"{'ridge' if target.is_amount else 'logistic'} regression on {', with '.join(used)}"
     title = "a bag of words" if has_texts and len(used) == 1 else "a linear model"
-    return Learner(rows, lambda rows: shaped(joined(rows)), width, fit, title, method)
+    return Contender(rows, lambda rows: shaped(joined(rows)), width, fit, title, method)
 
 
 def _models(
