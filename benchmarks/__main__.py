@@ -12,6 +12,7 @@ NAMES = (
     "defaults",
     "tables",
     "drift",
+    "forecasts",
     "mixed",
     "embedding",
     "pretrained",

@@ -14,6 +14,10 @@ _LISTS = {
     "drop": "a column to leave out",
     "keep": "a column to use although a guard objects",
 }
+_FORECAST_LISTS = {
+    "series": "with --forecast, the columns that tell one series from another",
+    "known": "with --forecast, columns that are known ahead",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,6 +46,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="classification, regression or tags, for all targets or for one, if not inferred",
     )
     parser.add_argument(
+        "--forecast", metavar="STEPS", type=int, help="forecast the target so many steps ahead"
+    )
+    parser.add_argument("--time", metavar="COLUMN", help="the dates or numbers that order the rows")
+    for key, summary in _FORECAST_LISTS.items():
+        parser.add_argument(f"--{key}", metavar="COLUMN", action="extend", nargs="+", help=summary)
+    parser.add_argument(
         "--column-names", metavar="A,B", help="names for the columns of a file with no header"
     )
     parser.add_argument(
@@ -57,7 +67,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         action="append",
         default=[],
-        help="any other data or split setting, such as data.sheet=2024 or split.group=patient",
+        help="any other data, split or forecast setting, such as data.sheet=2024",
     )
 
 
@@ -75,16 +85,18 @@ def run(arguments: Namespace) -> None:
     except SettingError as error:
         raise FourfoldError(f"{error}\n{_how_to_set(error)}".strip()) from None
     except FourfoldError as error:
-        if " data." not in str(error):
+        if " data." not in str(error) and " forecast.series" not in str(error):
             raise
         raise FourfoldError(f"{error}\n{_how_to_set(error)}") from None
 
 
 def _how_to_set(error: FourfoldError) -> str:
     flags = {"`drop:": "--drop COLUMN or --keep COLUMN", "column_names": "--column-names A,B"}
+    flags["forecast.series"] = "--series COLUMN"
     flag = next((flag for sign, flag in flags.items() if sign in str(error)), None)
     if not flag and isinstance(error, SettingError):
         own = {"data.path": "--data PATH", "data.target": "--target COLUMN"}
+        own |= {f"forecast.{key}": f"--{key} COLUMN" for key in ("time", *_FORECAST_LISTS)}
         own |= {f"model.pretrained.{k}": f"--pretrained {k}=ENCODER" for k in ("text", "image")}
         flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
     return f"With `fourfold add`, use {flag or '--set KEY=VALUE, as in --set data.decimal=.'}"
@@ -108,7 +120,9 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
             )
     if arguments.column_names:
         data["column_names"] = [name.strip() for name in arguments.column_names.split(",")]
-    settings: dict[str, Any] = {"data": data, "split": {}}
+    settings: dict[str, Any] = {"data": data, "split": {}, "forecast": _forecast(arguments)}
+    if arguments.time and arguments.forecast is None:
+        settings["split"]["time"] = arguments.time
     for assignment in arguments.set:
         path, equals, value = assignment.partition("=")
         *outer, key = path.split(".", 2)
@@ -119,12 +133,24 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
             or outer[1:] not in ([], ["types"], ["positive"])
         ):
             raise FourfoldError(
-                f"--set takes data.KEY=VALUE or split.KEY=VALUE, but got {assignment!r}. "
+                f"--set takes data.KEY=VALUE, or the like for split and forecast, but got "
+                f"{assignment!r}. "
                 "Other settings are changed in params.yaml."
             )
         section = settings[outer[0]]
         (section.setdefault(outer[1], {}) if outer[1:] else section)[key] = _value(value)
     return settings | {"pretrained": _encoders(arguments.pretrained)}
+
+
+def _forecast(arguments: Namespace) -> dict[str, Any]:
+    lists = {key: names for key in _FORECAST_LISTS if (names := getattr(arguments, key))}
+    if arguments.forecast is None:
+        if lists:
+            raise FourfoldError(f"--{min(lists)} is for a forecast. Add --forecast STEPS.")
+        return {}
+    if not (arguments.time and arguments.target):
+        raise FourfoldError("--forecast needs --target COLUMN, and --time COLUMN for the dates.")
+    return {"time": arguments.time, "horizon": arguments.forecast, **lists}
 
 
 def _encoders(assignments: list[str]) -> dict[str, str | None]:

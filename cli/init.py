@@ -11,7 +11,7 @@ from fourfold.core.paths import PARAMS
 
 from ..tasks.graph import PIN, dvc_yaml
 
-EXAMPLES = ("starter", "textbook", "classic", "empty")
+EXAMPLES = ("starter", "textbook", "classic", "forecast", "empty")
 
 _IGNORED = {
     ".gitignore": [
@@ -41,7 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=EXAMPLES,
         default="starter",
         help="starter (the default) needs no download; textbook has well-known recipes; "
-        "classic has Fourfold's defaults on the same data; empty is for your own data",
+        "classic has Fourfold's defaults on the same data; forecast has a series; "
+        "empty is for your own data",
     )
 
 

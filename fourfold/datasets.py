@@ -80,6 +80,13 @@ def _movie_reviews(path: Path) -> None:
     _write_csv(pd.DataFrame({"review": table["text"], "sentiment": sentiment}), path)
 
 
+def _co2(path: Path) -> None:
+    from statsmodels.datasets import co2
+
+    loaded: Any = co2.load_pandas()
+    _write_csv(loaded.data.rename_axis("week").reset_index(), path)
+
+
 def _churn(path: Path) -> None:
     shutil.copyfile(CHURN.fetch(), path)
 
@@ -131,6 +138,7 @@ DATASETS = {
     "diabetes": BuiltIn(".csv", _diabetes),
     "digits": BuiltIn(".npz", _digits),
     "movie_reviews": BuiltIn(".csv", _movie_reviews),
+    "co2": BuiltIn(".csv", _co2),
     "churn": BuiltIn(".csv", _churn, is_downloaded=True),
     "imdb": BuiltIn(".parquet", _imdb, is_downloaded=True),
     "california_housing": BuiltIn(".csv", _california_housing, is_downloaded=True),

@@ -13,7 +13,7 @@ from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.train import CoursePlan
 
-from .graph import PIN
+from .graph import FORECASTING, PIN, STEPS
 from .machinery.fingerprint import fingerprints, refresh_pin
 from .machinery.git import is_unversioned
 from .machinery.ignoring import keep_link_out_of_git
@@ -28,18 +28,42 @@ def configure(paths: PipelinePaths) -> None:
     if not is_fetched and not _is_table_without_its_images(pipeline, data):
         _check_data(paths, data, pipeline.data.path)
     refresh_pin(paths.root)
-    settings = step_settings(pipeline)
+    for step, config in step_configs(paths.root, pipeline).items():
+        write_json(paths.config(step), config)
+
+
+def step_configs(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:
+    """What each step needs and no more, since any change to a step's share reruns it."""
+    settings = (_forecast_settings if pipeline.forecast else _row_settings)(pipeline)
     # DVC doesn't watch an encoder's folder, so its content reaches the steps as a setting.
-    pinned = read_json(paths.root / PIN).get("encoders", {})
+    pinned = read_json(root / PIN).get("encoders", {})
     for kind, name in pipeline.model.encoders.items():
         for step in ["embed", *["ingest"] * (kind == "image")] if name in pinned else ():
             settings[step][f"{kind}_files"] = pinned[name]
-    for step, fingerprint in fingerprints(paths.root).items():
-        write_json(paths.config(step), {**settings.get(step, {}), **fingerprint})
+    installed, modules = fingerprints(root), FORECASTING if pipeline.forecast else {}
+    return {step: settings.get(step, {}) | installed[modules.get(step, step)] for step in STEPS}
 
 
-def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
-    """What each step needs and no more, since any change to a step's share reruns it."""
+def _forecast_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
+    whole = pipeline.model_dump(mode="json")
+
+    def sections(*names: str) -> dict[str, Any]:
+        return {name: whole[name] for name in names}
+
+    own = {
+        "ingest": sections("data", "forecast"),
+        "split": sections("split", "forecast"),
+        "encode": sections("encode") | {"refit": pipeline.train.refit is not False},
+        "tune": sections("model", "train", "tune", "encode"),
+        "blend": {"is_blended": pipeline.model.is_blended},
+        "evaluate": sections("evaluate"),
+        "export": sections("export") | {"pipeline": whole},
+    }
+    marked = {step: own.get(step, {}) | {"is_forecast": True} for step in FORECASTING}
+    return marked | {"embed": {"embed": None}}
+
+
+def _row_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     whole = pipeline.model_dump(mode="json")
     model = pipeline.model
     encode = encode_plan(pipeline.encode, model, pipeline.train, pipeline.tune).model_dump()
@@ -69,7 +93,8 @@ def step_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
 def _is_table_without_its_images(pipeline: Pipeline, data: Path) -> bool:
     """`ingest` will ask for its folder, which DVC can't add once a file in it has a pointer."""
     is_one_table = is_lone_file(data) and data.suffix.lower() != ".npz"
-    return is_one_table and bool(pipeline.model.needs == "image" or pipeline.data.images)
+    has_images = pipeline.model.needs == "image" or pipeline.data.images
+    return is_one_table and bool(has_images) and not pipeline.forecast
 
 
 def _check_data(paths: PipelinePaths, data: Path, as_written: str) -> None:

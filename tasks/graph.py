@@ -44,6 +44,9 @@ STEPS = {
     ),
 }
 
+# Where a forecast has its own module for a step.
+FORECASTING = {step: f"forecasting.{step}" for step in STEPS if step != "embed"}
+
 VERSIONS = "versions"  # the first stage, which always runs and notices an upgrade
 RESULTS = "results"  # the last stage, which only prints the closing table
 PIN = "fourfold.lock"

@@ -67,7 +67,7 @@ class Axis:
 @dataclass(frozen=True)
 class Series:
     curve: Curve
-    style: str  # a line (main, other, accent, guide), dots, or both (marked)
+    style: str  # a line (main, other, accent, guide), dots, both (marked), or "band main"
     label: str = ""
 
 
@@ -86,7 +86,10 @@ class Chart:
             y = f"{100 - place:.2f}%"
             shapes.append(f'<line class="rule" x2="100%" y1="{y}" y2="{y}" stroke="#e3e7ed"/>')
             shapes.append(_text(label, "-8", y, 4, "end"))
-        shapes += [_text(label, f"{place}%", "100%", 18) for place, label in self.x.ticks]
+        for place, label in self.x.ticks:
+            # A long name at either end would hang over the edge.
+            anchor = {0: "start", 100: "end"}.get(round(place)) if len(label) > 7 else None
+            shapes.append(_text(label, f"{place}%", "100%", 18, anchor or "middle"))
         shapes.append(_text(self.x.title, "50%", "100%", 37))
         return "\n".join([*shapes, *map(self._drawn, self.series)])
 
@@ -95,13 +98,17 @@ class Chart:
         across, down = self.x.place(series.curve.x), np.round(100 - self.y.place(series.curve.y), 2)
         points = np.column_stack([across, down])
         points = points[np.isfinite(points).all(axis=1)].clip(-999, 999).tolist()
-        style, colour, drawn = series.style, _COLOURS.get(series.style, _FAINT), ""
+        style, colour, drawn = series.style, _COLOURS.get(series.style.split()[-1], _FAINT), ""
         if style != "dots":
             line = " ".join(f"{x},{y}" for x, y in points)
+            shape = (
+                f'polygon fill="{colour}" opacity=".2"'
+                if style.startswith("band")
+                else f'polyline fill="none" stroke="{colour}" stroke-width="2"'
+            )
             drawn = (
                 '<svg viewBox="0 -1 100 102" y="-1%" height="102%" preserveAspectRatio="none">'
-                f'<polyline class="{style}" fill="none" stroke="{colour}" stroke-width="2" '
-                'vector-effect="non-scaling-stroke" '
+                f'<{shape} class="{style}" vector-effect="non-scaling-stroke" '
                 f'points="{line}"/></svg>'
             )
         if style in ("dots", "marked") or len(points) == 1:

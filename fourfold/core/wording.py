@@ -20,6 +20,9 @@ METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "mase": "MASE",
+    "smape": "sMAPE",
+    "coverage": "coverage",
 }
 
 
@@ -40,7 +43,7 @@ def figure(
 
 
 def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return text if text[1:2].isupper() else text[:1].upper() + text[1:]  # as in sMAPE
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> str:

@@ -135,8 +135,8 @@ class Dataset:
 
 def chunk_rows(features: list[Feature], width: int = 0) -> int:
     """How many rows to hold at once. `width` counts their encoded values."""
-    affordable = max(256, _CHUNK_CELLS // (len(features) + width))
-    return min(affordable, *(feature.chunk_rows for feature in features))
+    affordable = max(256, _CHUNK_CELLS // max(len(features) + width, 1))
+    return min([affordable, *(feature.chunk_rows for feature in features)])
 
 
 def _cut(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:

@@ -134,5 +134,8 @@ def check_network(
     _require("model", model, rules, space.model)
     stops = held or train.patience == 0
     _require("train", train, [("patience", stops, "there are no validation rows")], space.train)
+
+
+def check_search(tune: TuneSettings) -> None:
     keys = " ".join(TuneSettings.model_fields)
     _require("tune", tune, [(keys, tune.is_search, "tune.space lists nothing to vary")])

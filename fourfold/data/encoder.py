@@ -134,6 +134,9 @@ class Encoder:
         return type(self)(self.features, targets, self.form, self._crosses)
 
     def save(self, path: Path) -> None:
+        write_json(path, self.to_json(), indent=None)
+
+    def to_json(self) -> dict[str, Any]:
         stored = {
             "features": [{"column": asdict(f.column), "state": f.state} for f in self.features],
             "targets": [target_to_json(target) for target in self.targets],
@@ -142,7 +145,7 @@ class Encoder:
         }
         if self.embedders:
             stored["pretrained"] = described(self.embedders)
-        write_json(path, stored, indent=None)
+        return stored
 
     @classmethod
     def load(cls, path: Path, locate: Locate | None = None) -> Self:

@@ -1,5 +1,6 @@
 """From `data.path` to one table, whatever the files hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -48,11 +49,19 @@ class Loaded:
 
 
 def load(
-    root: Path, data: DataSettings, split_columns: dict[str, Any], *, as_images: bool | None
+    root: Path,
+    data: DataSettings,
+    split_columns: dict[str, Any],
+    *,
+    as_images: bool | None,
+    wanted: Sequence[str] = (),
 ) -> Loaded:
-    """`as_images` says what an `.npz` holds. With None, its arrays' shape does."""
+    """`as_images` says what an `.npz` holds. With None, its arrays' shape does.
+
+    `wanted` are more columns by which to know the header.
+    """
     split = {role: name for role, name in split_columns.items() if name and role != "key"}
-    loaded = _named(_load(root, data, list(split.values()), as_images), split)
+    loaded = _named(_load(root, data, [*split.values(), *wanted], as_images), split)
     loaded.key = split_columns.get("key")
     return loaded
 

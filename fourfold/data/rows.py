@@ -58,6 +58,20 @@ def take_cells(cells: Cells, rows: np.ndarray) -> Cells:
     return take(cells, rows)
 
 
+def join_rows(parts: list[Rows]) -> Rows:
+    def joined(cells: list[Any]) -> Cells:
+        if not isinstance(cells[0], Coded):
+            return np.concatenate(cells)
+        whole = Coded.of([value for each in cells for value in each.values])
+        starts = np.cumsum([0, *(len(each.values) for each in cells)])
+        codes = [
+            whole.codes[start + each.codes] for start, each in zip(starts, cells, strict=False)
+        ]
+        return Coded(np.concatenate(codes), whole.values)
+
+    return Rows({name: joined([part[name] for part in parts]) for name in parts[0].columns})
+
+
 def read_rows(features: list[Feature], data: Any) -> Rows:
     """A DataFrame, a dict of columns, an array, records, or one record."""
     if isinstance(data, list):

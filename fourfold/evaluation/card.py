@@ -29,14 +29,9 @@ def model_card(
     making: Making,
     cautions: list[str],
 ) -> str:
-    rows, network = metrics["rows"], provenance["network"]
+    network = provenance["network"]
     targets = [head.target for head in heads]
     family = KINDS[network["model"]["kind"]].title
-    versions = ", ".join(f"{library} {v}" for library, v in provenance["versions"].items())
-    inputs = [
-        [cell.replace("|", "\\|") for cell in (code_span(f.name), f.column.type, f.in_training())]
-        for f in features
-    ]
     may_be_blank = not any(feature.column.required for feature in features)
     labels = [f"{code_span(each.name)}: " * (len(targets) > 1) for each in targets]
     parts = [
@@ -46,13 +41,13 @@ def model_card(
         f"The network is a {family} of {metrics['parameter_count']:,} parameters."
         + _KERAS_IS_A_PART * (not making.is_network_alone),
         "## Inputs",
-        markdown_table([["column", "type", "in training"], *inputs]),
+        input_table(features),
         "Each column must be there" + ", and any cell may be blank" * may_be_blank + ".",
         "## Answers",
         *(label + h.target.in_card(h.decision) for label, h in zip(labels, heads, strict=True)),
         "## Scores",
         *(
-            label + _scores(each)
+            label + score_table(each)
             for label, each in zip(labels, of_each_target(metrics), strict=True)
         ),
         "## Limits",
@@ -63,17 +58,12 @@ def model_card(
         "## Use",
         '```python\nimport fourfold\n\nfourfold.load("path/to/bundle").predict(data)\n```',
         "## Origin",
-        f"- Data: {code_span(provenance['params']['data']['path'])}, "
-        f"with hash {code_span(provenance['data_hash'])}\n"
-        f"- Rows: {rows['train']:,} for training and {rows['validation']:,} for validation\n"
-        f"- Epochs: {network['epochs_trained']}\n"
-        f"- Libraries: {versions}\n"
-        "- Every setting is in `bundle.json`.",
+        origin_list(metrics, provenance),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def _scores(metrics: Json) -> str:
+def score_table(metrics: Json) -> str:
     baselines = {"network alone": metrics["network"]} if "network" in metrics else {}
     baselines |= {f"baseline: {n.replace('_', ' ')}": s for n, s in metrics["baselines"].items()}
     heading = ["score", "model", *baselines]
@@ -84,3 +74,24 @@ def _scores(metrics: Json) -> str:
     ]
     where = f"On {metrics['rows']['test']:,} test rows, which the scored fit never saw:"
     return f"{where}\n\n{markdown_table([heading, *rows])}"
+
+
+def input_table(features: list[Feature]) -> str:
+    inputs = [
+        [cell.replace("|", "\\|") for cell in (code_span(f.name), f.column.type, f.in_training())]
+        for f in features
+    ]
+    return markdown_table([["column", "type", "in training"], *inputs])
+
+
+def origin_list(metrics: Json, provenance: Json) -> str:
+    rows, network = metrics["rows"], provenance["network"]
+    versions = ", ".join(f"{library} {v}" for library, v in provenance["versions"].items())
+    return (
+        f"- Data: {code_span(provenance['params']['data']['path'])}, "
+        f"with hash {code_span(provenance['data_hash'])}\n"
+        f"- Rows: {rows['train']:,} for training and {rows['validation']:,} for validation\n"
+        f"- Epochs: {network['epochs_trained']}\n"
+        f"- Libraries: {versions}\n"
+        "- Every setting is in `bundle.json`."
+    )

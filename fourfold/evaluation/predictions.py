@@ -38,17 +38,25 @@ def write_predictions(
 
 
 def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:
-    """A CSV file of `x,y` for each curve, so that one DVC entry serves every task."""
-    curves = {
-        f"{rows}_loss_by_epoch": Curve(history["epoch"].to_numpy(), history[column].to_numpy())
-        for rows, column in {"training": "loss", "validation": "val_loss"}.items()
-        if column in history
-    }
+    curves = loss_curves(history)
     for place, each in enumerate(assessments, 1):
         start = f"target_{place}_" * (len(assessments) > 1)  # a column's name may be no file's
         curves |= {
             start + name: curve for name, curve in each.judge.target.curves(each.test).items()
         }
+    write_curves(folder, curves)
+
+
+def loss_curves(history: pd.DataFrame) -> dict[str, Curve]:
+    return {
+        f"{rows}_loss_by_epoch": Curve(history["epoch"].to_numpy(), history[column].to_numpy())
+        for rows, column in {"training": "loss", "validation": "val_loss"}.items()
+        if column in history
+    }
+
+
+def write_curves(folder: Path, curves: dict[str, Curve]) -> None:
+    """A CSV file of `x,y` for each curve, so that one DVC entry serves every task."""
     for name, curve in curves.items():
         points = "".join(f"{x:.6g},{y:.6g}\n" for x, y in zip(*curve, strict=True))
         write_text(folder / f"{name}.csv", "x,y\n" + points)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..targets.answers import Answers, Json, entry
 from .assessment import Assessment
-from .comparison import compare
+from .comparison import Comparison, compare
 
 _SENTENCES = {
     "wins": "The model beats the strongest baseline, {}.",
@@ -31,15 +31,7 @@ def summarise(assessment: Assessment) -> Json:
         "metric": judge.metric,
         "rows": rows,
         "held_out_rows": len(assessment.held_out),
-        "verdict": {
-            "outcome": comparison.outcome,
-            "baseline": strongest.name,
-            "sentence": _SENTENCES[comparison.outcome].format(strongest.title),
-            "evidence": comparison.evidence,
-            "difference": entry(
-                comparison.score - comparison.other, (comparison.low, comparison.high)
-            ),
-        },
+        "verdict": verdict_of(comparison, strongest.name, strongest.title),
         "test": estimates(assessment.test),
         "network": None if assessment.network is None else estimates(assessment.network),
         "retrained": None if assessment.retrained is None else estimates(assessment.retrained),
@@ -57,6 +49,16 @@ def summarise(assessment: Assessment) -> Json:
         ),
     }
     return summary | {"cautions": _cautions(assessment, summary)}
+
+
+def verdict_of(comparison: Comparison, baseline: str, title: str) -> Json:
+    return {
+        "outcome": comparison.outcome,
+        "baseline": baseline,
+        "sentence": _SENTENCES[comparison.outcome].format(title),
+        "evidence": comparison.evidence,
+        "difference": entry(comparison.score - comparison.other, (comparison.low, comparison.high)),
+    }
 
 
 def _cautions(assessment: Assessment, summary: Json) -> list[str]:

@@ -59,7 +59,7 @@ class Feature:
     stand_in: ClassVar[str] = "that column's typical value"  # for what a reason is about
     has_parts: ClassVar[bool] = False  # whether reasons lie within a cell, which is slow
     has_ngrams: ClassVar[bool] = False  # without such a column, a model has no linear path
-    request_rows: ClassVar[int] = 10_000
+    request_rows: int = 10_000
     sample_rows: ClassVar[int] = 100_000  # for measuring drift, and a fifth as many for importance
     file_suffixes: ClassVar[frozenset[str]] = frozenset()  # of the files that hold one cell each
     names_files: ClassVar[bool] = False  # whether a table's cells are such files' paths

@@ -19,9 +19,12 @@ _MOST_ROUNDS, _FEWEST_ROUNDS = 1500, 10
 _WORK = 1e10  # rows times columns times trees
 _TRIES = 50
 _FIELDS = {"split_feature": int, "threshold": float, "left_child": int, "right_child": int}
+# With the last two, the number of threads changes no sum.
+REPEATABLE = {"metric": "None", "verbosity": -1, "seed": 0}
+REPEATABLE |= {"deterministic": True, "force_col_wise": True}
 
 
-def _lightgbm() -> Any:
+def load_lightgbm() -> Any:
     try:
         import lightgbm
     except OSError as error:
@@ -35,7 +38,7 @@ def _lightgbm() -> Any:
 
 
 def _fits(exercise: Exercise, rounds: float | None) -> Iterator[Fitted]:
-    lightgbm, columns, target = _lightgbm(), TreeColumns(exercise), exercise.target
+    lightgbm, columns, target = load_lightgbm(), TreeColumns(exercise), exercise.target
     affordable = min(_MOST_TREES, _WORK / exercise.rows / columns.training.shape[1])
     most = int(np.clip(affordable / exercise.outputs, _FEWEST_ROUNDS, _MOST_ROUNDS))
     options, start = _options(exercise, most), _start(exercise)
@@ -50,7 +53,7 @@ def _fits(exercise: Exercise, rounds: float | None) -> Iterator[Fitted]:
     logits, step = start + exercise.offsets(exercise.held_out), max(most // _TRIES, 5)
 
     def draw(count: int, graph: Graph) -> str:
-        trees = _trees(booster.model_to_string(num_iteration=count), target.width)
+        trees = trees_in(booster.model_to_string(num_iteration=count), target.width)
         total = draw_forest(graph, columns.draw(graph), trees, target.width)
         return exercise.activate(graph, graph("Add", total, start))
 
@@ -86,12 +89,7 @@ def _options(exercise: Exercise, most_rounds: int) -> dict[str, Any]:
         "feature_fraction_bynode": 0.4,
         "bagging_fraction": 0.8,
         "bagging_freq": 1,
-        "metric": "None",
-        "verbosity": -1,
-        "seed": 0,
-        # With these, the number of threads changes no sum.
-        "deterministic": True,
-        "force_col_wise": True,
+        **REPEATABLE,
         "num_threads": exercise.threads,
     }
 
@@ -103,7 +101,7 @@ def _start(exercise: Exercise) -> np.ndarray:
     return target.logits(np.average(wanted, 0, exercise.weights)[None])
 
 
-def _trees(text: str, width: int) -> list[Tree]:
+def trees_in(text: str, width: int) -> list[Tree]:
     """From LightGBM's model file, where a round has a tree for each output."""
 
     def each_tree(field: str, kind: type) -> list[np.ndarray]:

@@ -28,8 +28,8 @@ class Graph:
     def input(self, name: str) -> str:
         """One of the inputs of fixed width that `Layout` lists."""
         kind = onnx.TensorProto.INT32 if name == "categories" else onnx.TensorProto.FLOAT
-        width = self._layout.arrays.get(name) or getattr(self._layout, kind_of(name))
-        self._take_input(helper.make_tensor_value_info(name, kind, ["rows", width]))
+        shape = np.ravel(self._layout.arrays.get(name) or getattr(self._layout, kind_of(name)))
+        self._take_input(helper.make_tensor_value_info(name, kind, ["rows", *shape.tolist()]))
         return name
 
     def _take_input(self, value: onnx.ValueInfoProto) -> None:

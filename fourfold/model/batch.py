@@ -59,7 +59,7 @@ def predict_file(
             for piece, (rows, answers) in _working_ahead(answer, pieces):
                 if observe:
                     observe(rows)
-                summary.rows += len(rows)
+                summary.rows += len(answers.columns[model.columns[0]])
                 summary.unseen.update(answers.unseen)
                 yield _joined(piece.shown, answers, model)
                 advance(int(100 * piece.done) - done, f"{summary.rows:,} rows")

@@ -34,6 +34,10 @@ class Manifest:
         parts = json.dumps([self.files.get(name) for name in (ONNX, ENCODER, DECISION)])
         return hashlib.sha256(parts.encode()).hexdigest()[:12]
 
+    @property
+    def is_forecast(self) -> bool:
+        return "forecast" in self.provenance.get("params", {})
+
     @classmethod
     def write(cls, folder: Path, name: str, provenance: dict[str, Any]) -> None:
         """Record the files that are now in `folder`."""

@@ -1,6 +1,6 @@
 """The one way to predict: for `evaluate`, the gate, the command, the server and the page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from ..core.disk import of_each_target, read_json
+from ..core.disk import for_each_target, of_each_target, read_json
 from ..core.errors import FourfoldError
 from ..data.dataset import Dataset
 from ..data.encoder import Encoder
@@ -82,11 +82,7 @@ class Model:
         )
         index = data.index.view() if is_indexed else pd.RangeIndex.from_range(range(len(rows)))
         header = pd.Index(list(answer.columns)) if explain or top else self._header.view()
-        # The usual constructor inspects every column, which takes as long as predicting a row.
-        blocks: Any = [
-            (each[None], np.array([n])) for n, each in enumerate(answer.columns.values())
-        ]
-        frame = create_dataframe_from_blocks(blocks, index, header)
+        frame = _frame_of(list(answer.columns.values()), index, header)
         frame.attrs["unseen"] = answer.unseen
         return frame
 
@@ -190,6 +186,15 @@ class Model:
         )
 
 
+def _frame_of(columns: list[np.ndarray], index: pd.Index, header: pd.Index) -> pd.DataFrame:
+    """The usual constructor inspects every column, which takes as long as predicting a row."""
+    by_type = defaultdict(list)
+    for place, column in enumerate(columns):
+        by_type[column.dtype].append(place)
+    blocks: Any = [(np.array([columns[n] for n in own]), np.array(own)) for own in by_type.values()]
+    return create_dataframe_from_blocks(blocks, index, header)
+
+
 def outputs_of_one(
     encoder: Encoder, member: Member, target: Target, dataset: Dataset, rows: np.ndarray
 ) -> np.ndarray:
@@ -201,8 +206,8 @@ def outputs_of_one(
 class Bundle(Model):
     """A model as it ships: a folder of JSON and ONNX."""
 
-    def __init__(self, folder: Path) -> None:
-        self.manifest = manifest = Manifest.open(folder)
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
         if manifest.version == FORMAT_VERSION:
             encoder = Encoder.load(manifest.checked(ENCODER), manifest.checked)
             for embedder in encoder.embedders.values():
@@ -214,6 +219,18 @@ class Bundle(Model):
         decisions = of_each_target(read_json(manifest.checked(DECISION)))
         members: list[tuple[Member, float]] = [(OnnxMember(manifest.checked(ONNX)), 1.0)]
         super().__init__(encoder, members, [Decision.from_json(each) for each in decisions])
+
+    def facts(self) -> dict[str, Any]:
+        """What it predicts."""
+        each = {
+            t.name: {"target": t.name, "task": t.task, "classes": t.classes} for t in self.targets
+        }
+        return for_each_target(each)
+
+    def answer_schema(self) -> dict[str, Any]:
+        """The JSON Schema of each of `columns`."""
+        numbers = {name: {"type": "number"} for name in self.columns}
+        return numbers | {head.columns[0]: head.target.json_schema() for head in self.heads}
 
     def __repr__(self) -> str:
         return f"<Fourfold model {self.manifest.name!r} {self.manifest.id}>"

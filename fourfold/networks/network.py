@@ -24,7 +24,7 @@ FAMILIES: dict[str, Family] = {
 }
 
 _VECTOR_LENGTH = 5.0  # a pretrained vector counts for as much as 25 standardised numbers
-_KERAS_RATES = {"sgd": 0.01}
+KERAS_RATES = {"sgd": 0.01}
 _PLAIN_TRAINING = {
     "optimizer": "adam",
     "schedule": "constant",
@@ -36,7 +36,7 @@ _PLAIN_TRAINING = {
     "average_weights": False,
     "augment": [],
 }
-_TUNED_TRAINING = _PLAIN_TRAINING | {"optimizer": "adamw", "schedule": "cosine", "patience": 20}
+TUNED_TRAINING = _PLAIN_TRAINING | {"optimizer": "adamw", "schedule": "cosine", "patience": 20}
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ def settle_model(settings: NetworkSettings, layout: Layout, rows: int) -> Networ
     shape = {"layers": len(settings.units)} if isinstance(settings.units, list) else {}
     recipe = {"recipe": "tuned" if settings.is_tuned else "plain"}
     defaults = FAMILIES[settings.kind].defaults(settings, layout, rows)
-    return _filled(settings, shared | defaults.model | shape | recipe)
+    return filled(settings, shared | defaults.model | shape | recipe)
 
 
 def settle(
@@ -195,19 +195,17 @@ def settle(
     if (reads := FAMILIES[settings.kind].reads) and not layout.sizes(reads):
         # A pretrained encoder has taken the tower's place, and no setting was about the tower.
         settings = AnnSettings(kind="ann", blend=settings.blend, pretrained=settings.pretrained)
-    defaults = (_TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {
-        "learning_rate": 0.001
-    }
+    defaults = (TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {"learning_rate": 0.001}
     for family in _with_towers(layout).values() or [FAMILIES[settings.kind]]:
         defaults |= family.defaults(settings, layout, rows).train
-    if training.optimizer in _KERAS_RATES:
-        defaults["learning_rate"] = _KERAS_RATES[training.optimizer]
+    if training.optimizer in KERAS_RATES:
+        defaults["learning_rate"] = KERAS_RATES[training.optimizer]
     if training.optimizer == "adamw" and not settings.is_tuned:
         defaults["weight_decay"] = 0.004
-    return settle_model(settings, layout, rows), _filled(training, defaults)
+    return settle_model(settings, layout, rows), filled(training, defaults)
 
 
-def _filled(settings: Any, defaults: dict[str, Any]) -> Any:
+def filled(settings: Any, defaults: dict[str, Any]) -> Any:
     open_ones = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
     return settings.model_copy(update=open_ones)
 

@@ -15,7 +15,7 @@ from .family import Defaults, Family, Seeds, Tensor, Tower
 from .parts import check_size, glorot, uniform
 from .recurrence import run_layer
 
-_CELLS = {"simple": layers.SimpleRNN, "gru": layers.GRU, "lstm": layers.LSTM}
+CELLS = {"simple": layers.SimpleRNN, "gru": layers.GRU, "lstm": layers.LSTM}
 
 
 def defaults(settings: RnnSettings, layout: Layout, rows: int) -> Defaults:
@@ -49,7 +49,7 @@ def tower(settings: RnnSettings, tokens: Tensor, vocabulary: int, seeds: Seeds) 
     )
 
     def recurrent(units: int, sequences: bool, name: str, backwards: bool = False) -> keras.Layer:
-        return _CELLS[settings.cell or ""](
+        return CELLS[settings.cell or ""](
             units,
             activation=settings.activation,
             kernel_initializer=glorot(seeds),

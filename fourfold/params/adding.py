@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from .forecast import is_used
 from .model import KINDS
 
 _PLAIN = re.compile(r"[^\W\d][\w./@-]*( [\w./-]+)*")
@@ -30,12 +31,15 @@ def pipeline_lines(
     name: str,
     kind: str,
     data: dict[str, Any],
-    split: dict[str, Any],
+    sections: dict[str, dict[str, Any]],
     remarks: dict[str, str],
     encoders: dict[str, tuple[str, str]] | None = None,
 ) -> list[str]:
     """`remarks` are comments for the keys of `data`. Each of the `encoders` has one too."""
-    model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(KINDS[kind].usual_settings, "auto")}
+    usual = [
+        n for n in KINDS[kind].usual_settings if "forecast" not in sections or is_used("model", n)
+    ]
+    model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(usual, "auto")}
     comments = {key: f"  # {' '.join(remark.split())}" for key, remark in remarks.items()}
     network, training = [f"  model: {_yaml(model)}"], _TRAINING | {"seed": 42}
     if encoders:
@@ -47,7 +51,7 @@ def pipeline_lines(
         f"{_yaml(name)}:",
         "  data:",
         *(f"    {key}: {_yaml(value)}{comments.get(key, '')}" for key, value in data.items()),
-        f"  split: {_yaml(split)}",
+        *(f"  {key}: {_yaml(section)}" for key, section in sections.items()),
         "  # `auto` leaves a setting to Fourfold. To try a value:",
         f"  # dvc exp run -S pipelines.{name}.model.units=64",
         *network,

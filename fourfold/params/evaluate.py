@@ -19,6 +19,8 @@ Metric = Literal[
     "rmse",
     "mae",
     "r2",
+    "mase",
+    "smape",
 ]
 Price = Annotated[float, Field(gt=0)]
 
@@ -52,7 +54,7 @@ class EvaluateSettings(Section):
     metric: Auto[Literal[Metric, "cost"] | dict[str, Literal[Metric, "cost"]]] = None
     """What the verdict and the release gate go by: one word, or a mapping by target. By default
     what `optimize` names, or else `roc_auc` for two classes, `accuracy` for more, `micro_f1` for
-    tags and `rmse` for numbers."""
+    tags, `rmse` for numbers and `mase` for forecasts."""
 
     @property
     def goal(self) -> str | None:

@@ -4,13 +4,14 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..core.errors import SettingError
+from ..core.errors import SettingError, listing
 from .data import DataSettings
 from .encode import EncodeSettings
 from .evaluate import EvaluateSettings
 from .export import ExportSettings
+from .forecast import FORECAST_METRICS, ForecastSettings, check_use
 from .model import ModelSettings
-from .section import Section
+from .section import Later, Section
 from .split import SplitSettings
 from .train import TrainSettings
 from .tune import TuneSettings
@@ -20,6 +21,7 @@ class Pipeline(Section):
     """One model, from its data to its bundle. Only `data` and `model` are needed."""
 
     data: DataSettings
+    forecast: Later[ForecastSettings | None] = None
     split: SplitSettings = Field(default_factory=SplitSettings)
     encode: EncodeSettings = Field(default_factory=EncodeSettings)
     model: ModelSettings
@@ -36,4 +38,26 @@ class Pipeline(Section):
                 "train.fine_tune",
                 "has no effect, since model.pretrained names no encoder. Name one, or remove it.",
             )
+        return self
+
+    @model_validator(mode="after")
+    def _settings_suit_a_forecast(self) -> Self:
+        if not self.forecast:
+            return self
+        for section, settings in self:
+            for name in settings.stated():
+                check_use(f"{section}.{name}")
+        for section, varied in self.tune.space:
+            for name in varied:
+                check_use(f"{section}.{name}", f"tune.space.{section}.{name}")
+        if len(self.data.targets) > 1:
+            raise SettingError("data.target", "names several. Forecast each in its own pipeline.")
+        if self.data.task not in (None, "regression"):
+            raise SettingError("data.task", "must be regression in a forecast. Remove it.")
+        if not self.split.validation:
+            raise SettingError("split.validation", "is 0, but a forecast's intervals need it.")
+        for key, metric in {"evaluate": self.evaluate.metric, "tune": self.tune.metric}.items():
+            if metric not in (None, *FORECAST_METRICS):
+                choices = listing(FORECAST_METRICS)
+                raise SettingError(f"{key}.metric", f"must be one of {choices} in a forecast.")
         return self

@@ -20,6 +20,7 @@ DatasetName = Literal[
     "diabetes",
     "digits",
     "movie_reviews",
+    "co2",
     "churn",
     "imdb",
     "california_housing",

@@ -30,7 +30,7 @@ _AGAINST_CONSTANT = {
     "undecided": f"It needs {FEWEST_ROWS} or more varied test rows to show that it beats a "
     "constant guess",
 }
-_AGAINST_RELEASED = {
+AGAINST_RELEASED = {
     "wins": "It beats release {}",
     "ties": "It ties with release {}",
     "loses": "It is worse than release {}",
@@ -84,7 +84,7 @@ class Gate:
             contests, decay, has_new_rows = self._contests(answers, incumbent)
         except FourfoldError as error:
             return Ruling(False, f"It can't be compared with {other}. {error}", ruling.comparisons)
-        sentences = {key: text.format(incumbent.number) for key, text in _AGAINST_RELEASED.items()}
+        sentences = {key: text.format(incumbent.number) for key, text in AGAINST_RELEASED.items()}
         result = self._ruling(contests, other, sentences, ruling.comparisons)
         # Its held-out outputs come from fits that lacked the newest rows, so they sell it short.
         is_fresher = self.is_drifting and not result.passes and has_new_rows

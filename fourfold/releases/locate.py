@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import FourfoldError, suggestion
 from ..core.paths import PipelinePaths, find_root
-from ..model.manifest import MANIFEST
+from ..model.manifest import MANIFEST, Manifest
 
 if TYPE_CHECKING:
     from ..model.model import Bundle
@@ -50,6 +50,11 @@ def locate(model: str, root: Path | None = None) -> Path:
 
 def load(model: str | os.PathLike[str]) -> "Bundle":
     """Load a bundle by its path or, inside a project, as `NAME`, `NAME@released` or `NAME@3`."""
+    manifest = Manifest.open(locate(model) if isinstance(model, str) else Path(model))
+    if manifest.is_forecast:
+        from ..forecasting.forecaster import Forecaster
+
+        return Forecaster(manifest)
     from ..model.model import Bundle
 
-    return Bundle(locate(model) if isinstance(model, str) else Path(model))
+    return Bundle(manifest)

@@ -6,9 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..evaluation.drift import Reference, Shift, Watch
+from ..forecasting.forecaster import Forecaster
 from ..model.batch import predict_file
 from ..model.manifest import ONNX
+from ..model.model import Bundle
 from ..pretrained.folders import PRETRAINED
+from .forecasts import ErrorWatch
 from .locate import load
 from .store import BUNDLE, REFERENCE
 
@@ -53,9 +56,16 @@ class Scoring:
 
     def _predict(self, source: Path, target: Path) -> Scored:
         model = load(self.release / BUNDLE)
-        watch = Watch(Reference.load(self.release / REFERENCE), model.features)
+        watch = _watch(model, self.release / REFERENCE)
         summary = predict_file(model, source, target, observe=watch.observe)
         return Scored(summary.rows, dict(summary.unseen), watch.shifts())
+
+
+def _watch(model: Bundle, reference: Path) -> Watch | ErrorWatch:
+    """A series' values and dates always move on, so a forecast is watched by its error."""
+    if isinstance(model, Forecaster):
+        return ErrorWatch(reference, model)
+    return Watch(Reference.load(reference), model.features)
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..core.disk import for_each_target
 from ..model.model import Bundle
 from . import limits
 from .bodies import UPLOAD_FIELD
@@ -21,9 +20,8 @@ _REFUSALS = {
 
 
 def facts(bundle: Bundle) -> Json:
-    targets = [{"target": t.name, "task": t.task, "classes": t.classes} for t in bundle.targets]
     return {
-        **for_each_target({each["target"]: each for each in targets}),
+        **bundle.facts(),
         "inputs": [feature.describe() for feature in bundle.features],
         "limits": {
             "body_bytes": limits.BODY_BYTES,
@@ -91,8 +89,7 @@ def _operation(bundle: Bundle, media_type: str, body: Json, protected: bool) -> 
 
 
 def _answer(bundle: Bundle) -> Json:
-    fields: Json = {name: {"type": "number"} for name in bundle.columns}
-    fields |= {head.columns[0]: head.target.json_schema() for head in bundle.heads}
+    fields = bundle.answer_schema()
     row = _object(fields)
     # `top` takes the place of the probabilities.
     row["required"] = [name for name in fields if not name.startswith("probability")]

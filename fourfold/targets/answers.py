@@ -9,7 +9,7 @@ import numpy as np
 from .resampling import Samples, interval, share_interval
 
 Json = dict[str, Any]
-LOWER_IS_BETTER = frozenset({"loss", "log_loss", "cost", "mse", "rmse", "mae"})
+LOWER_IS_BETTER = frozenset({"loss", "log_loss", "cost", "mse", "rmse", "mae", "mase", "smape"})
 
 
 @dataclass(frozen=True)

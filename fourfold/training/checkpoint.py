@@ -4,14 +4,15 @@ import hashlib
 import json
 import time
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from ..core.disk import replacing
-from .fit import Fit
 from .stopping import Progress
+from .trainee import Trainee
 
 # Training this many times longer than a save takes keeps saving under 5% of the run.
 _WORK_PER_SAVE = 40
@@ -21,7 +22,7 @@ _SHORTEST_GAP_SECONDS = 1.0
 class Checkpoint:
     """One file. `origin` stands for all that shapes the fits besides their settings."""
 
-    def __init__(self, folder: Path, fits: list[Fit], origin: str) -> None:
+    def __init__(self, folder: Path, fits: Sequence[Trainee], origin: str) -> None:
         self._folder, self._fits = folder, fits
         network = fits[0].network
         # At a constant rate, a longer run starts with the very epochs of a shorter one.

@@ -1,27 +1,23 @@
 """One network learning from one set of rows: its history, its best weights and its answers."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
 from ..core.arrays import take
-from ..core.errors import SettingError
 from ..data.examples import Examples, Inputs, Layout, text_lengths, trimmed
 from ..networks.network import Network
 from ..targets.target import Target
 from .batches import NO_ROW, in_batches
-from .replica import Replica
-from .steps import Steps
-from .stopping import Hindsight, Progress, Standing
+from .stopping import Hindsight, Standing
+from .trainee import Trainee
 
 _TABLE_ROWS_AT_ONCE = 4096
 _PIXELS_AT_ONCE = 100_000
 _MEASURED_ROWS = (128, 1024)
 
 
-class Fit:
+class Fit(Trainee):
     def __init__(
         self,
         network: Network,
@@ -29,7 +25,8 @@ class Fit:
         validation: Examples | None,
         hindsight: Hindsight | None = None,
     ) -> None:
-        self.network, self.train = network, train
+        super().__init__(network)
+        self.train = train
         self.validation = validation if validation is not None and len(validation) else None
         self.lengths = text_lengths({name: train.inputs[name] for name in network.body.input})
         pairs = zip(network.layout.targets, train.truths, strict=True)
@@ -38,36 +35,16 @@ class Fit:
             self.row_weights *= train.weights[:, None]
         self.truths = [np.nan_to_num(truth) for truth in train.truths]
         self._known_shares = np.maximum(np.mean(self.row_weights > 0, axis=0), 1e-9)
-        self.hindsight, self.progress = hindsight, Progress()
+        self.hindsight = hindsight
         # The schedule stays as it was for the fits that chose this epoch.
-        self.last_epoch = hindsight.epoch if hindsight else network.training.epochs or 0
+        self.last_epoch = hindsight.epoch if hindsight else self.last_epoch
         self.learnt = Hindsight(0)  # until it is finished
-        self.best_weights: list[np.ndarray] = []
 
     def weights_of(self, target: Target, truth: np.ndarray) -> np.ndarray:
         """Each row's weight in a target's loss, which is 0 where the row lacks that target."""
         weights, known = np.zeros(len(truth), np.float32), target.known(truth)
         weights[known] = target.row_weights(truth[known], self.network.training.class_weights)
         return weights
-
-    def attach(self, steps: Steps, replica: Replica) -> None:
-        self.steps, self.replica = steps, replica
-        replica.start_from(self.network.body)
-
-    @property
-    def is_running(self) -> bool:
-        return not (self.progress.stopped_early or self.progress.diverged)
-
-    def require_finite(self) -> None:
-        if self.progress.diverged:
-            training, epoch = self.network.training, len(self.progress.history)
-            rate = training.learning_rate or 0
-            clipping = "" if training.clip_norm else ", or set train.clip_norm to 1"
-            raise SettingError(
-                "train.learning_rate",
-                f"is {rate:g}, and the loss stopped being finite in epoch {epoch}, so there is no "
-                f"model. Try {rate / 10:g}{clipping}.",
-            )
 
     def end_epoch(self, sums: np.ndarray, rate: float) -> Standing | None:
         """`sums` are of the rows that didn't overflow: their count, loss and plain scores."""
@@ -149,15 +126,6 @@ class Fit:
         real = rows[rows != NO_ROW]
         rows = np.resize(real, len(rows)) if self.steps.fixed_rows else real
         return {n: trimmed(n, take(examples.inputs[n], rows)) for n in self.network.body.input}
-
-    @contextmanager
-    def kept_weights(self) -> Iterator[None]:
-        """Put the best weights into the Keras model, and meanwhile answer with them."""
-        latest = self.replica.snapshot(with_optimizer=False)
-        self.replica.restore(self.best_weights)
-        self.replica.copy_to(self.network.body)
-        yield
-        self.replica.restore(latest)
 
 
 def score_names(layout: Layout) -> list[str]:

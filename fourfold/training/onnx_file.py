@@ -1,6 +1,7 @@
 """Writing a model as ONNX, with the same bytes for the same weights."""
 
 import contextlib
+import copy
 import io
 import itertools
 import math
@@ -20,8 +21,42 @@ _LARGE_MATRIX = 1 << 16
 
 
 def as_onnx(network: Network) -> bytes:
-    native = {name: each.model for name, each in network.towers.items() if is_native(each.model)}
-    exported, model = _converted(network, native), network.model
+    return each_as_onnx([network])[0]
+
+
+def each_as_onnx(copies: list[Network]) -> list[bytes]:
+    """Of networks that differ only in their weights, so that one conversion serves them all.
+
+    tf2onnx holds dozens of copies of each constant, so large matrices pass it as inputs too.
+    """
+    passed = {
+        f"matrix_{place}": place
+        for place, weight in enumerate(_weights(copies[0]))
+        if copies[1:] or (len(weight.shape) == 2 and math.prod(weight.shape) >= _LARGE_MATRIX)
+    }
+    template, found = _converted(copies[0], passed), []
+    for network in copies:
+        exported, weights = copy.deepcopy(template), _weights(network)
+        for value in [value for value in exported.graph.input if value.name in passed]:
+            exported.graph.input.remove(value)
+            array = weights[passed[value.name]].numpy()
+            exported.graph.initializer.append(onnx.numpy_helper.from_array(array, value.name))
+        found.append(_finished(network, exported))
+    return found
+
+
+def _towers(network: Network, *, native: bool) -> dict[str, keras.Model]:
+    """Native ones are written with ONNX's own recurrent operators, and not by tf2onnx."""
+    return {n: each.model for n, each in network.towers.items() if is_native(each.model) == native}
+
+
+def _weights(network: Network) -> list[Tensor]:
+    models = (network.top, *_towers(network, native=False).values())
+    return [weight for model in models for weight in model.weights]
+
+
+def _finished(network: Network, exported: onnx.ModelProto) -> bytes:
+    native, model = _towers(network, native=True), network.model
     for name, tower in native.items():
         add_recurrence(exported.graph, tower, name, states_of(name))
     names = {name: name for name in model.input} | {exported.graph.output[0].name: "output"}
@@ -37,24 +72,18 @@ def as_onnx(network: Network) -> bytes:
     return steady.SerializeToString()
 
 
-def _converted(network: Network, left_out: dict[str, keras.Model]) -> onnx.ModelProto:
-    """tf2onnx holds dozens of copies of each constant, so large matrices pass it as inputs."""
-    towers = {name: each.model for name, each in network.towers.items() if name not in left_out}
-    large = {
-        f"matrix_{place}": weight
-        for place, weight in enumerate(
-            w for m in (network.top, *towers.values()) for w in m.weights
-        )
-        if len(weight.shape) == 2 and math.prod(weight.shape) >= _LARGE_MATRIX
-    }
+def _converted(network: Network, passed: dict[str, int]) -> onnx.ModelProto:
+    """`passed` names the weights that stay inputs, by their place among all."""
+    towers, weights = _towers(network, native=False), _weights(network)
+    inputs = {name: weights[place] for name, place in passed.items()}
     given = {
         key: each for key, each in network.top.input.items() if key not in map(states_of, towers)
     }
-    given |= {name: tower.input for name, tower in towers.items()} | large
+    given |= {name: tower.input for name, tower in towers.items()} | inputs
 
     def call(*tensors: Tensor) -> Tensor:
         named = dict(zip(given, tensors, strict=True))
-        with keras.StatelessScope([(weight, named[name]) for name, weight in large.items()]):
+        with keras.StatelessScope([(weight, named[name]) for name, weight in inputs.items()]):
             named |= {states_of(name): tower(named[name]) for name, tower in towers.items()}
             return network.top({name: named[name] for name in network.top.input})
 
@@ -63,10 +92,6 @@ def _converted(network: Network, left_out: dict[str, keras.Model]) -> onnx.Model
         exported, _ = tf2onnx.convert.from_function(
             tf.function(call, autograph=False), signature, opset=OPSET
         )
-    for value in [value for value in exported.graph.input if value.name in large]:
-        exported.graph.input.remove(value)
-        matrix = large[value.name].numpy()
-        exported.graph.initializer.append(onnx.numpy_helper.from_array(matrix, value.name))
     return exported
 
 

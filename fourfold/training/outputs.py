@@ -21,6 +21,7 @@ from .checks import PROBE_ROWS
 from .fit import score_names
 from .folds import Recipe, Trained
 from .keras_file import save_keras
+from .stopping import Progress
 
 
 def summary_of(network: Network) -> str:
@@ -53,14 +54,21 @@ def save_network(
         return np.vstack([np.empty((0, course.judged.layout.outputs)), *map(np.hstack, decoded)])
 
     shipped = networks(outline.trials if outline.is_bagged else [outline.judged])
-    judged = onnx = _onnx(shipped)
+    judged = onnx = joined_onnx(shipped)
     if outline.refit:
-        onnx = _onnx(shipped := networks([outline.refit]))
+        onnx = joined_onnx(shipped := networks([outline.refit]))
     Learnt.save(folder, outputs(outline.trials), outputs(outline.recent), judged, onnx)
-    network, done = shipped[0], trained[outline.trials[-1]].progress
-    write_text(folder / "summary.txt", summary_of(network))
-    save_keras(model := _averaged(shipped), folder / "model.keras")
+    model, done = _averaged(shipped), trained[outline.trials[-1]].progress
     np.save(folder / "probe.npy", _keras_outputs(model, (course.refit or course.judged).train))
+    describe_network(shipped, model, done, folder)
+
+
+def describe_network(
+    shipped: list[Network], model: keras.Model, done: Progress, folder: Path
+) -> None:
+    network = shipped[0]
+    write_text(folder / "summary.txt", summary_of(network))
+    save_keras(model, folder / "model.keras")
     write_json(
         folder / "network.json",
         {
@@ -78,13 +86,14 @@ def save_network(
     )
 
 
-def _onnx(networks: list[Network]) -> bytes:
-    from .onnx_file import as_onnx  # only now, since the converter takes memory
+def joined_onnx(networks: list[Network]) -> bytes:
+    from .onnx_file import each_as_onnx  # only now, since the converter takes memory
 
-    if len(networks) == 1:
-        return as_onnx(networks[0])
+    copies = each_as_onnx(networks)
+    if len(copies) == 1:
+        return copies[0]
     graph = Graph(networks[0].layout)
-    return graph.finished(graph("Mean", *(graph.include(as_onnx(each)) for each in networks)))
+    return graph.finished(graph("Mean", *map(graph.include, copies)))
 
 
 def _averaged(networks: list[Network]) -> keras.Model:
@@ -115,6 +124,10 @@ def save_history(history: list[dict[str, float]], layout: Layout, path: Path) ->
     targets = layout.targets
     factors = dict(zip(score_names(layout), (t.scale for t in targets), strict=True))
     factors["loss"] = targets[0].scale ** 2 if len(targets) == 1 else 1
+    write_history(history, factors, path)
+
+
+def write_history(history: list[dict[str, float]], factors: dict[str, float], path: Path) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(history[0])

@@ -1,11 +1,11 @@
 """Compiled steps, kept for the next fit of the same architecture."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .fit import Fit
 from .steps import Steps
+from .trainee import Trainee
 
 _MOST_KEPT = 4
 # Settings that reach the compiled steps as data, or not at all.
@@ -16,7 +16,7 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def attached(fits: list[Fit]) -> Iterator[None]:
+def attached(fits: Sequence[Trainee]) -> Iterator[None]:
     """Give fits of one architecture their steps, which no other thread uses meanwhile."""
     network = fits[0].network
     key = (

@@ -14,13 +14,7 @@ from fourfold.core.disk import replacing
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.core.paths import PARAMS, local_state
 from fourfold.data.dataset import Dataset
-from fourfold.data.effects import check_split
-from fourfold.data.ingestion import ingest_loaded
-from fourfold.data.loading import Loaded, load
-from fourfold.data.profile import column_table, summary
-from fourfold.data.split_signs import parts_column, series_column
-from fourfold.data.splitting import split_notes, split_rows
-from fourfold.data.survey import likely_need, suited_family
+from fourfold.data.loading import Loaded
 from fourfold.files.cells import as_coded
 from fourfold.files.images import locate_images
 from fourfold.files.importing import bring_in, files_of, files_with_images
@@ -30,7 +24,6 @@ from fourfold.params.document import Document
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.problems import problems_of
 from fourfold.params.project import NAME_PATTERN, Params
-from fourfold.params.split import SplitSettings
 
 from ..machinery.git import committed_files, is_unversioned, staged_files, unstage
 from ..machinery.ignoring import keep_out_of_git
@@ -38,17 +31,16 @@ from ..machinery.lock import project_lock
 from ..machinery.origins import Origin, origin_of
 from ..machinery.versioning import track
 from ..machinery.visible import as_dvc_sees, linked_folders
+from .attempt import Attempt
 
 if TYPE_CHECKING:  # its database drivers are slow to import
     from ..machinery.snapshots import Draft
-
-_LONGEST_KEY = 64
 
 
 def add_pipeline(
     root: Path, name: str, settings: dict[str, Any], family: str | None, query: str | None = None
 ) -> None:
-    """`settings` holds the `data` and `split` sections as far as the user stated them.
+    """`settings` holds the `data`, `split` and `forecast` sections as far as the user stated them.
 
     Under `pretrained` it may hold an encoder's name, or None, for a type of column.
     """
@@ -88,26 +80,14 @@ def _add(
     draft: "Draft | None" = None,
 ) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
-    needs, roles = pipeline.model.needs, pipeline.split.named_columns()
-    loaded = load(root, pipeline.data, roles, as_images=needs == "image" if family else None)
-    loaded.will_be_copied = is_lone_file(source) and not draft
     local_state(root).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=local_state(root)) as scratch:
-        dataset = ingest_loaded(
-            root, loaded, needs if family else likely_need(loaded), Path(scratch)
-        )
-        if found := _split_shown_by(dataset, settings["split"]):
-            return _add(root, name, settings | {"split": found}, family, source, draft)
-        check_split(pipeline.split, dataset)
-        notes = split_notes(dataset, split_rows(dataset, pipeline.split))
-        profile, stated, encoders = dataset.profile, settings.get("pretrained", {}), {}
-        for line in ["", *column_table(profile), "", *summary(profile, columns=False), *notes]:
-            say(line)
-        if any(stated.values()) or any(feature.has_parts for feature in dataset.features):
-            from .choosing import choose_encoders
-
-            encoders = choose_encoders(root, dataset, stated)
-    family = family or suited_family(dataset)
+        attempt = Attempt(root, pipeline, settings, family, Path(scratch))
+        if pipeline.forecast:
+            tried = attempt.as_series(pipeline.forecast)
+        else:
+            tried = attempt.as_rows(will_be_copied=is_lone_file(source) and not draft)
+    loaded, dataset, family = tried.loaded, tried.dataset, tried.family
     with project_lock(root):
         _check_name(root, name)
         if draft:
@@ -117,23 +97,8 @@ def _add(
         data = _data_section(settings["data"] | {"path": path}, loaded, dataset)
         task = ", ".join(target.title for target in dataset.targets)
         remarks = {"target" if "target" in data else "path": task}
-        split = _split_section(pipeline.split, loaded, dataset)
-        _write(root, pipeline_lines(name, family, data, split, remarks, encoders))
+        _write(root, pipeline_lines(name, family, data, tried.sections, remarks, tried.encoders))
     say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
-
-
-def _split_shown_by(dataset: Dataset, stated: dict[str, Any]) -> dict[str, Any] | None:
-    """The `split` section with what the data itself asks for, if that is more than is stated."""
-    if not stated.keys() & {"column", "time", "group"} and (column := parts_column(dataset)):
-        say(f"The column {column!r} gives each row its part, so it is split.column.")
-        return stated | {"column": column}
-    if "time" not in stated and (time := series_column(dataset)):
-        say(
-            f"The rows are a series in {time!r}, so the latest ones will test the model. "
-            "To shuffle them instead, remove split.time."
-        )
-        return stated | {"time": time}
-    return None
 
 
 def _check_name(root: Path, name: str) -> None:
@@ -153,6 +118,7 @@ def _check_name(root: Path, name: str) -> None:
 def _validated(name: str, settings: dict[str, Any], source: Path, family: str) -> Pipeline:
     data = settings["data"] | {"path": str(source)}
     sections = {"data": data, "split": settings["split"], "model": {"kind": family}}
+    sections |= {"forecast": settings["forecast"]} if settings.get("forecast") else {}
     values = {"pipelines": {name: sections}}
     try:
         return Params.model_validate(values).pipelines[name]
@@ -236,13 +202,6 @@ def _data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> d
     }:
         data["positive"] = _by_target(positives, dataset)
     return data
-
-
-def _split_section(stated: SplitSettings, loaded: Loaded, dataset: Dataset) -> dict[str, Any]:
-    """With the key pinned, neither new rows nor new columns change which columns place a row."""
-    split, key = stated.model_dump(exclude_none=True) | loaded.split_columns, dataset.profile["key"]
-    is_worth_pinning = 0 < len(key) <= _LONGEST_KEY and not (stated.time or stated.group)
-    return split | {"key": key} if is_worth_pinning else split
 
 
 def _by_target(values: dict[str, Any], dataset: Dataset) -> Any:

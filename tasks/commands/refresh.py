@@ -9,10 +9,10 @@ from fourfold.core.paths import PipelinePaths
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
 
-from ..configure import step_settings
+from ..configure import step_configs
 from ..machinery import snapshots
 from ..machinery.fetching import image_side
-from ..machinery.fingerprint import fingerprints
+from ..machinery.fingerprint import refresh_pin
 from ..machinery.trial import keep_trial
 
 
@@ -54,14 +54,17 @@ def _pipeline(paths: PipelinePaths) -> Pipeline:
 
 def _try_ingesting(paths: PipelinePaths, snapshot: Path, draft: Path) -> None:
     from fourfold.data.ingestion import ingest
+    from fourfold.forecasting.ingestion import ingest_series, load_series
 
     pipeline = _pipeline(paths)
     read = paths.root / pipeline.data.path
     path = draft / read.relative_to(snapshot) if read.is_relative_to(snapshot) else draft
     data = pipeline.data.model_copy(update={"path": str(path)})
-    roles = pipeline.split.named_columns()
     folder = draft.parents[1] / "ingested"
-    side = image_side(paths.root, pipeline.model.encoders.get("image"))
-    ingest(paths.root, data, pipeline.model.needs, roles, folder, side)
-    config = step_settings(pipeline)["ingest"] | fingerprints(paths.root)["ingest"]
-    keep_trial(paths, folder, path, config)
+    if pipeline.forecast:
+        ingest_series(load_series(paths.root, data, pipeline.forecast), pipeline.forecast, folder)
+    else:
+        side = image_side(paths.root, pipeline.model.encoders.get("image"))
+        ingest(paths.root, data, pipeline.model.needs, pipeline.split.named_columns(), folder, side)
+    refresh_pin(paths.root)
+    keep_trial(paths, folder, path, step_configs(paths.root, pipeline)["ingest"])

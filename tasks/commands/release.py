@@ -8,34 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fourfold.core.console import say
 from fourfold.core.disk import of_each_target, read_json
 from fourfold.core.errors import FourfoldError, listing
 from fourfold.core.paths import PipelinePaths
 from fourfold.core.wording import capitalised, code_span, markdown_block, markdown_table
-from fourfold.data.course import Outline, predicted_rows
-from fourfold.data.dataset import Dataset
-from fourfold.data.splitting import Split
-from fourfold.evaluation.baselines.stored import open_baselines
-from fourfold.evaluation.drift import Reference
 from fourfold.evaluation.results import cautions_of
-from fourfold.evaluation.unseen import judged_model, outputs_of
-from fourfold.members.stored import Learnt
 from fourfold.model.manifest import METRICS, Manifest
-from fourfold.params.evaluate import EvaluateSettings
-from fourfold.releases.gate import FRESHER, Gate, Incumbent, Ruling
+from fourfold.releases.gate import FRESHER, Ruling
 from fourfold.releases.history import Release
-from fourfold.releases.known_rows import KnownRows, PastOutputs
 from fourfold.releases.locate import load
 from fourfold.releases.publishing import discard_unfinished, next_number, publish
-from fourfold.releases.store import BUNDLE, KNOWN_ROWS, PAST_OUTPUTS, REFERENCE, Releases, recipe_of
-from fourfold.targets.judging import Judge
+from fourfold.releases.store import BUNDLE, Releases, recipe_of
 
 from ..machinery.git import git
-from ..machinery.step import read_section
 from ..machinery.versioning import stale_stages, track
+from .challengers import Challenger, challenger_of
 from .rollback import switching
 
 _WITHDRAWN = Ruling(False, "Its data and settings have not changed since a rollback.")
@@ -71,9 +59,8 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     if same := next((each for each in releases.releases if each.model == model), None):
         return _offer_again(releases, same, force)
 
-    gate, is_refitted = gate_of(paths), bool(Outline.open(paths.encoded).refit)
-    dataset, split = gate.dataset, gate.split
-    ruling = _rule(gate, paths.bundle, releases, force)
+    challenger = challenger_of(paths)
+    ruling = _rule(challenger, paths.bundle, releases, force)
     cautions = cautions_of(of_each_target(read_json(paths.evaluation)))
     if not (ruling.passes or force):
         return _verdict(
@@ -91,14 +78,10 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
                 parents=True, exist_ok=True
             )
             shutil.copyfile(file, copy)
-        KnownRows.of(dataset, split, is_refitted=is_refitted).save(folder / KNOWN_ROWS)
-        trained = np.concatenate([*vars(split).values()]) if is_refitted else split.train
-        Reference.fit(dataset, trained).save(folder / REFERENCE)
-        if is_refitted:
-            past_outputs(gate).save(folder / PAST_OUTPUTS)
+        challenger.keep(folder)
 
-    number, (metric, scores) = next_number(paths), _scores(paths, gate.judges)
-    origin = _origin(paths, dataset, split)
+    number, (metric, scores) = next_number(paths), _scores(paths)
+    origin = _origin(paths)
     publish(
         paths,
         Release(number, model, recipe_of(paths.bundle), metric, scores, origin),
@@ -111,46 +94,6 @@ def _gate_and_release(paths: PipelinePaths, force: bool) -> Verdict:
     return _verdict(
         f"Released {paths.name}@{number}{manner}.", ruling, number, released=True, cautions=cautions
     )
-
-
-def gate_of(paths: PipelinePaths) -> Gate:
-    dataset, split, blend = (
-        Dataset.open(paths.ingested),
-        Split.open(paths.split),
-        Learnt(paths.blend),
-    )
-    judges = Judge.of_each(
-        dataset.targets, read_section(paths, "evaluate", "evaluate", EvaluateSettings)
-    )
-    constants = [open_baselines(paths.baselines / str(place))[0] for place in range(len(judges))]
-    found = outputs_of(paths, judged_model(paths, blend), blend, dataset, split.test)
-    pairs = zip(found.retrained or found.test, found.held_out, strict=True)
-    outline = Outline.open(paths.encoded)
-    rows = np.append(split.test, predicted_rows(paths.encoded, outline.trials))
-    return Gate(
-        dataset,
-        split,
-        judges,
-        constants,
-        rows,
-        [*map(np.vstack, pairs)],
-        bool(outline.refit and outline.half_life),
-    )
-
-
-def past_outputs(gate: Gate) -> PastOutputs:
-    dataset, test = gate.dataset, gate.split.test
-    hashes = np.concatenate([rows.hashes(dataset.features) for rows in dataset.chunks(test)])
-    return PastOutputs(hashes, np.hstack(gate.outputs)[: len(test)])
-
-
-def _scores(paths: PipelinePaths, judges: list[Judge]) -> tuple[str, dict[str, float]]:
-    """A lone target's metric and all its scores, or the chief score of each of several."""
-    scores = [each["test"] for each in of_each_target(read_json(paths.bundle / METRICS))]
-    if len(judges) == 1:
-        return judges[0].metric, scores[0]
-    pairs = zip(judges, scores, strict=True)
-    return "", {f"{j.metric} of {j.target.name}": s[j.metric] for j, s in pairs if j.metric in s}
 
 
 def _offer_again(releases: Releases, same: Release, force: bool) -> Verdict:
@@ -178,40 +121,41 @@ def _reason_for_git(ruling: Ruling) -> str:
     return " ".join(sentences + [FRESHER] * ruling.is_for_freshness)
 
 
-def _rule(gate: Gate, bundle: Path, releases: Releases, force: bool) -> Ruling:
+def _rule(challenger: Challenger, bundle: Path, releases: Releases, force: bool) -> Ruling:
     if recipe_of(bundle) in releases.withdrawn:
         return _WITHDRAWN
+    if (current := releases.current) is None:
+        return challenger.rule(None, 0)
     try:
-        incumbent = _incumbent(releases)
+        released = load(releases.bundle(current)).manifest
     except FourfoldError as error:
         if not force:
             raise
         return Ruling(False, f"The released model could not be read. {error}")
-    return gate.rule(load(bundle), incumbent)
+    if released.is_forecast != Manifest.open(bundle).is_forecast:
+        return Ruling(False, f"Of it and release {current.number}, only one is a forecast.")
+    return challenger.rule(released.folder.parent, current.number)
 
 
-def _incumbent(releases: Releases) -> Incumbent | None:
-    if (current := releases.current) is None:
-        return None
-    bundle = releases.bundle(current)
-    return Incumbent(
-        current.number,
-        load(bundle),
-        KnownRows.load(bundle.parent / KNOWN_ROWS),
-        of_each_target(read_json(bundle / METRICS)),
-        PastOutputs.load(bundle.parent / PAST_OUTPUTS),
-    )
+def _scores(paths: PipelinePaths) -> tuple[str, dict[str, float]]:
+    """A lone target's metric and all its scores, or the chief score of each of several."""
+    scores = [each["test"] for each in of_each_target(read_json(paths.bundle / METRICS))]
+    chief = [(e["metric"], e["target"]) for e in of_each_target(read_json(paths.evaluation))]
+    if len(chief) == 1:
+        return chief[0][0], scores[0]
+    pairs = zip(chief, scores, strict=True)
+    return "", {f"{metric} of {name}": s[metric] for (metric, name), s in pairs if metric in s}
 
 
-def _origin(paths: PipelinePaths, dataset: Dataset, split: Split) -> dict[str, Any]:
+def _origin(paths: PipelinePaths) -> dict[str, Any]:
     try:
         commit = git(paths.root, "describe", "--always", "--dirty", "--exclude=*")
     except FourfoldError:  # nothing is committed yet
         commit = None
     return {
         "commit": commit,
-        "data": dataset.profile["data_hash"],
-        "training_rows": len(split.train),
+        "data": Manifest.open(paths.bundle).provenance["data_hash"],
+        "training_rows": read_json(paths.metrics)["rows"]["train"],
     }
 
 

@@ -17,7 +17,7 @@ from fourfold.core.disk import read_json, write_json
 from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PARAMS, local_state
 
-from ..graph import PIN, STEPS
+from ..graph import FORECASTING, PIN, STEPS
 from .libraries import Libraries, installation_stamp
 
 _FOLDERS = {"fourfold": Path(fourfold.__file__).parent, "fourfold.tasks": Path(__file__).parents[1]}
@@ -108,7 +108,7 @@ def _installed(root: Path) -> dict[str, Any]:
 
     sources, libraries = Sources(files), Libraries()
     steps = {}
-    for step in STEPS:
+    for step in (*STEPS, *FORECASTING.values()):
         names, modules = sources.reach(step)
         steps[step] = {"code": sources.digest(names), "libraries": libraries.behind(modules)}
     whole = {"fourfold": version("fourfold"), "code": sources.digest(files)}
@@ -117,7 +117,7 @@ def _installed(root: Path) -> dict[str, Any]:
 
 
 def fingerprints(root: Path) -> dict[str, dict[str, Any]]:
-    """The hash of each step's code, and the versions of its libraries, as installed now."""
+    """By each step's module, the hash of its code and its libraries' versions, as installed."""
     return _installed(root)["steps"]
 
 

@@ -11,7 +11,7 @@ from fourfold.core.disk import read_json, write_json
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.core.paths import PARAMS, PipelinePaths, local_state
 
-from ..graph import RESULTS, VERSIONS, inputs_of
+from ..graph import FORECASTING, RESULTS, VERSIONS, inputs_of
 from .fingerprint import fingerprints, refresh_pin, source_files
 from .machine import describe_machine
 from .visible import as_dvc_sees, mention_new_links
@@ -53,9 +53,14 @@ def _run_step(step: str, paths: PipelinePaths) -> None:
     lock = local_state(paths.root) / "locks" / paths.name
     with file_lock(lock, f"another step of {paths.name}"), _guarded(step, paths):
         with _view_of_the_data(step, paths), _cache_of_vectors(step, paths):
-            getattr(import_module(f"..{step}", __package__), step)(paths)
+            getattr(import_module(f"..{_module_of(step, paths)}", __package__), step)(paths)
         if step == "train":
             write_json(paths.machine, describe_machine())
+
+
+def _module_of(step: str, paths: PipelinePaths) -> str:
+    is_forecast = step in FORECASTING and read_json(paths.config(step)).get("is_forecast")
+    return FORECASTING[step] if is_forecast else step
 
 
 def _data_path(paths: PipelinePaths) -> str:
@@ -124,7 +129,7 @@ def _check_unchanged(
 
 def _check_code(step: str, paths: PipelinePaths) -> None:
     config = read_json(paths.config(step))
-    installed = fingerprints(paths.root)[step]
+    installed = fingerprints(paths.root)[_module_of(step, paths)]
     if any(config.get(key) != value for key, value in installed.items()):
         refresh_pin(paths.root)
         raise FourfoldError(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from fourfold.tasks.commands.release import gate_of, past_outputs
+from fourfold.tasks.commands.challengers import gate_of, past_outputs
 from fourfold.tasks.graph import STEPS
 from fourfold.tasks.machinery.runner import run_stage
 from projects import digests

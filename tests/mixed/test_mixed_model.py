@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import small_pipelines
-from fourfold.tasks.commands.release import gate_of
+from fourfold.tasks.commands.challengers import gate_of
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from listings import TARGETS, build, write_listings
 from playwright.sync_api import expect

@@ -17,6 +17,7 @@ MARK = "<!-- The rest of this page comes from the schema: run `make generated`. 
 TABLES = {
     "The top level": "",
     "`data`": "DataSettings",
+    "`forecast`": "ForecastSettings",
     "`split`": "SplitSettings",
     "`encode`": "EncodeSettings",
     **{f"`model`, kind `{kind}`": family.__name__ for kind, family in KINDS.items()},

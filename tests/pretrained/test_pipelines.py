@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fourfold.tasks.commands.add import add_pipeline
-from fourfold.tasks.commands.release import gate_of
+from fourfold.tasks.commands.challengers import gate_of
 from fourfold.tasks.commands.verify import verify
 from fourfold.tasks.machinery.runner import run_stage
 from playwright.sync_api import expect

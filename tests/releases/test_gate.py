@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fourfold.tasks.commands.release import gate_of
+from fourfold.tasks.commands.challengers import gate_of
 from small_pipelines import build, customers
 
 import fourfold

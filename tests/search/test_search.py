@@ -11,6 +11,7 @@ from made_examples import fit_for, layout_for, made, trained
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.dataset import Dataset
+from fourfold.data.folds import Fold
 from fourfold.data.splitting import Split
 from fourfold.params.candidates import check_space
 from fourfold.params.encode import EncodePlan
@@ -20,7 +21,7 @@ from fourfold.params.train import TrainSettings
 from fourfold.params.tune import TuneSettings
 from fourfold.training.search.folds import Folds
 from fourfold.training.search.importance import explained_share, groups_of
-from fourfold.training.search.jobs import Outcome, open_folds, run_job
+from fourfold.training.search.jobs import Outcome, run_job
 from fourfold.training.search.results import save_results
 from fourfold.training.search.search import Search, Trial
 from fourfold.training.search.strategies import STRATEGIES, Setup
@@ -91,7 +92,7 @@ def test_a_widened_grid_runs_only_what_is_new_and_epochs_share_a_run(searched, t
 
 def test_folds_cover_the_training_rows_and_fit_their_own_encoders(searched, trained_project):
     search = searched({"space": {"train": {"epochs": [1]}}})
-    folds = open_folds(search.folds.folder(with_validation=True))
+    folds = [*map(Fold.open, sorted(search.folds.folder(with_validation=True).iterdir()))]
     rows = len(Split.open(PipelinePaths(trained_project, "table").split).train)
     assert sum(len(fold.held_out) for fold in folds) == rows
     for fold in folds:

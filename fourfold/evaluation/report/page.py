@@ -25,7 +25,8 @@ Json = dict[str, Any]
 _MOST_IMPORTANCES = 15
 _MOST_MISTAKE_COLUMNS = 8
 _MOST_LISTED_LABELS = 40
-_TILES = ("macro_f1", "accuracy", "roc_auc", "f1", "log_loss", "rmse", "mae", "r2", "mse")
+_TILES = ("macro_f1", "accuracy", "roc_auc", "f1", "log_loss", "mase", "smape")
+_TILES += ("rmse", "mae", "r2", "mse")
 
 
 def render_report(
@@ -39,47 +40,72 @@ def render_report(
     making: Making,
 ) -> str:
     note = prose.learning_note(history, network)
-    return _template().render(
-        name=paths.name,
-        column_count=len(dataset.columns),
+    return render(
+        "report.html",
+        paths,
+        dataset,
+        network,
+        split_rows,
         purpose=prose.purpose(dataset, network["model"]["kind"], making.is_network_alone),
         making=making,
         targets=[_of_target(dataset, model, place, *each) for place, each in enumerate(results)],
-        meanings=prose.METRIC_MEANINGS,
         learning=figures.learning_charts(history, network["best_epoch"], note),
+    )
+
+
+def render(
+    template: str,
+    paths: PipelinePaths,
+    dataset: Dataset,
+    network: Json,
+    split_rows: dict[str, int],
+    **own: Any,
+) -> str:
+    """With the sections that every report has."""
+    return _template(template).render(
+        name=paths.name,
+        column_count=len(dataset.columns),
+        meanings=prose.METRIC_MEANINGS,
         paths=network["paths"],
         network=tables.network_facts(network),
         layers=(paths.network / "summary.txt").read_text(encoding="utf-8"),
         search=tables.search_facts(paths),
         data=tables.data_facts(dataset.profile, split_rows),
+        **own,
     )
+
+
+def scoreboard(summary: Json) -> Json:
+    """A target's verdict, and its scores beside the baselines'."""
+    metric, models = summary["metric"], [("the model", summary["test"])]
+    models += [("the network alone", summary["network"])] * bool(summary["network"])
+    models += [(each["title"], each["test"]) for each in reversed(summary["baselines"].values())]
+    return {
+        "name": summary["target"],
+        "summary": summary,
+        "cautions": summary["cautions"],
+        "models": models,
+        "verdict_axis": _axis_of([scores[metric] for _, scores in models]),
+        "tiles": list(dict.fromkeys([metric, *(n for n in _TILES if n in summary["test"])]))[:4],
+    }
 
 
 def _of_target(
     dataset: Dataset, model: Model, place: int, found: Assessment, summary: Json
 ) -> Json:
-    target, metric = found.judge.target, summary["metric"]
+    target = found.judge.target
     importance = permutation_importance(dataset, model, place, found)
     slices = scores_by_slice(dataset, found, importance)
     ranked = sorted(dataset.features, key=lambda each: -importance.get(each.name, -np.inf))
     shown = ranked[:_MOST_MISTAKE_COLUMNS]
     mistakes = worst_mistakes(dataset, found, shown)
-    models = [("the model", summary["test"])]
-    models += [("the network alone", summary["network"])] * bool(summary["network"])
-    models += [(each["title"], each["test"]) for each in reversed(summary["baselines"].values())]
     largest_loss, counts = max(importance.values(), default=0), target.confusions(found.test)
     matrix = (
         None if counts is None else figures.confusion_matrix(counts, [*map(str, target.classes)])
     )
     largest = sorted(summary["classes"], key=lambda each: -each["rows"])[:_MOST_LISTED_LABELS]
     rival = Rival(found.strongest[0].title, found.strongest[1])
-    return {
-        "name": target.name,
-        "summary": summary,
-        "cautions": summary["cautions"],
-        "models": models,
-        "verdict_axis": _axis_of([scores[metric] for _, scores in models]),
-        "tiles": list(dict.fromkeys([metric, *(n for n in _TILES if n in summary["test"])]))[:4],
+    return scoreboard(summary) | {
         "quality": target.charts(found.test, rival, found.decision),
         "matrix": matrix,
         "labels": [summary["classes"][index] for index in matrix.classes] if matrix else largest,
@@ -104,7 +130,7 @@ def _axis_of(estimates: list[dict[str, Any]]) -> Axis:
     return Axis.around("", np.array([list(each.values()) for each in estimates], float).ravel())
 
 
-def _template() -> Any:
+def _template(name: str) -> Any:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -116,4 +142,4 @@ def _template() -> Any:
         figure=figure, capitalised=capitalised, short=shortened, count="{:,}".format
     )
     environment.globals.update(metric_names=METRIC_NAMES, lower_is_better=LOWER_IS_BETTER)
-    return environment.get_template("report.html")
+    return environment.get_template(name)

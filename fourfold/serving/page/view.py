@@ -1,9 +1,7 @@
 """The page: try one input, score a file, read the model card."""
 
-import re
 from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -19,6 +17,8 @@ from ...model.pieces import loose_suffixes
 from ...releases.locate import load
 from . import drawing
 from .controls import ask, mark
+from .forecasts import forecast_file
+from .uploads import once_for, saved
 
 _MOST_CLASSES = 8
 _PREVIEW_ROWS = 200
@@ -30,8 +30,9 @@ def show_page(bundle: Path) -> None:
     st.set_page_config(page_title=f"{manifest.name} - Fourfold", layout="wide")
     st.title(drawing.as_label(manifest.name), anchor=False)
     st.caption(f"Fourfold model {manifest.id}")
-    tabs = st.tabs(["Try it", "Score a file", "Model card"])
-    for tab, show in zip(tabs, (_try_one, _score_file, _card), strict=True):
+    tabs: dict[str, Any] = {"Try it": _try_one, "Score a file": _score_file}
+    tabs = ({"Forecast": forecast_file} if manifest.is_forecast else tabs) | {"Model card": _card}
+    for tab, show in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
         with tab:
             try:
                 show(model)
@@ -104,24 +105,15 @@ def _score_file(model: Bundle) -> None:
     explain = st.checkbox("Add reasons (slower)")
     if upload is None:
         return
-    # Streamlit runs this page again on every change, and the file need not be scored again.
     job = (upload.file_id, explain)
-    if st.session_state.get("job") != job:
-        with st.spinner("Predicting"):
-            st.session_state["scored"] = _scored(model, upload, explain)
-        st.session_state["job"] = job
-    summary, content, preview = st.session_state["scored"]
+    summary, content, preview = once_for(job, lambda: _scored(model, upload, explain))
     st.text(f"Predicted {summary.rows:,} row(s). {summary.unseen_note()}")
     st.download_button("Download the predictions", content, "predictions.csv", "text/csv")
     st.dataframe(preview, hide_index=True)
 
 
 def _scored(model: Bundle, upload: Any, explain: bool) -> tuple[Summary, bytes, pd.DataFrame]:
-    with TemporaryDirectory() as scratch:
-        # The browser chooses the name, which must not lead out of the folder.
-        name = re.sub(r"[^\w. -]", "_", upload.name)[-60:].lstrip(". ") or "upload"
-        source, target = Path(scratch, name), Path(scratch, ".predictions.csv")
-        source.write_bytes(upload.getvalue())
+    with saved(upload) as (source, target):
         summary = predict_file(model, source, target, explain=explain, confined=True)
         preview = pd.read_csv(target, nrows=_PREVIEW_ROWS, dtype=str, keep_default_na=False)
         return summary, target.read_bytes(), preview

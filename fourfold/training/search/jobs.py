@@ -11,11 +11,6 @@ from ...params.model import NetworkSettings
 from ...params.train import TrainSettings
 
 
-def open_folds(folder: Path) -> list[Fold]:
-    """Each one's `validation` comes out of its training rows, so `held_out` steers nothing."""
-    return [Fold.open(each) for each in sorted(folder.iterdir())]
-
-
 @dataclass(frozen=True)
 class Job:
     """Candidates that differ only in their epochs."""
@@ -32,6 +27,15 @@ class Job:
     def needs_validation(self) -> bool:
         patience = self.train.patience
         return self.model.is_tuned if patience is None else patience > 0
+
+    def open_folds(self, folder: Path) -> list[Any]:
+        """Each one's `validation` comes out of its training rows, so `held_out` steers nothing."""
+        return [Fold.open(each) for each in sorted(folder.iterdir())]
+
+    def validate(self, folds: list[Any]) -> list["Outcome"]:
+        from .cross_validation import cross_validate
+
+        return cross_validate(folds, self)
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,10 @@ def is_hopeless(outcome: Outcome, bar: float | None) -> bool:
     return bar is not None and outcome.early_cost is not None and outcome.early_cost > bar
 
 
-def run_job(folds: list[Fold] | Path, job: Job) -> list[Outcome]:
+def run_job(folds: list[Any] | Path, job: Job) -> list[Outcome]:
     """An outcome for each of the job's epochs. This runs in a worker."""
     from ..runtime import load_tensorflow
 
     # With one thread each, workers don't contend, and a machine's size doesn't change a sum.
     load_tensorflow(threads=1, lean=True)
-    from .cross_validation import cross_validate
-
-    return cross_validate(open_folds(folds) if isinstance(folds, Path) else folds, job)
+    return job.validate(job.open_folds(folds) if isinstance(folds, Path) else folds)

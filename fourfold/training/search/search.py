@@ -9,13 +9,12 @@ from pathlib import Path
 
 from ...core.console import Advance, progress, say
 from ...core.disk import read_json, write_json
-from ...core.errors import FourfoldError, SettingError
+from ...core.errors import FourfoldError
 from ...params.candidates import Candidate, InvalidCandidate, apply_candidate
 from ...params.model import NetworkSettings
 from ...params.train import TrainSettings
 from ...targets.answers import cost
-from ...targets.target import Target
-from .folds import Folds
+from .folds import FoldSource
 from .jobs import Job, Outcome, is_hopeless
 from .strategies import STRATEGIES, WAVE, Setup, budget
 from .workers import Workers
@@ -27,26 +26,15 @@ class Trial:
     outcome: Outcome
 
 
-def chosen_metric(wanted: str | None, targets: list[Target]) -> str:
-    """`loss` stands for each target's own, where they differ."""
-    usual = {target.loss_metric for target in targets}
-    default = usual.pop() if len(usual) == 1 else "loss"
-    for target in targets:
-        if wanted and wanted not in target.metrics:
-            problem = f"is {wanted}, but {target.name!r} is {target.title}"
-            raise SettingError("tune.metric", f"{problem}. Remove it, to go by {default}.")
-    return wanted or default
-
-
 class Search:
     """`store` keeps finished trials, and must be particular to the data, folds and code."""
 
     def __init__(
-        self, model: NetworkSettings, train: TrainSettings, folds: Folds, store: Path
+        self, model: NetworkSettings, train: TrainSettings, folds: FoldSource, store: Path
     ) -> None:
         self._model, self._train, self._folds, self._store = model, train, folds, store
         self._tune = folds.tune
-        self.metric = chosen_metric(self._tune.metric, folds.dataset.targets)
+        self.metric = folds.metric
         self.trials: list[Trial] = []
         self._reused = 0
 
@@ -77,8 +65,8 @@ class Search:
                 outcomes[place] = Outcome("failed", note=str(error))
                 continue
             rest = train.model_copy(update={"epochs": None, "tensorboard": False})
-            rows = len(self._folds.rows)
-            job = Job(model, rest, [train.epochs], self.metric, rows, self._tune.prune, bar)
+            rows, job_type = self._folds.row_count, self._folds.job_type
+            job = job_type(model, rest, [train.epochs], self.metric, rows, self._tune.prune, bar)
             if kept := self._kept(job):
                 outcomes[place] = kept
                 self._reused += 1
@@ -91,7 +79,7 @@ class Search:
         jobs = [
             replace(group[0][1], epochs=[job.epochs[0] for _, job in group]) for group in groups
         ]
-        folders = [self._folds.folder(with_validation=self._validates(job)) for job in jobs]
+        folders = [self._folds.folder_for(job) for job in jobs]
         for done, results in workers(list(zip(folders, jobs, strict=True))):
             for (place, job), outcome in zip(groups[done], results, strict=True):
                 write_json(self._path(job), asdict(outcome))
@@ -99,12 +87,6 @@ class Search:
                 advance()
         self.trials += [Trial(candidate, outcomes[place]) for place, candidate in enumerate(wave)]
         return [outcomes[place] for place in range(len(wave))]
-
-    def _validates(self, job: Job) -> bool:
-        """Validation rows also give the n-gram path its share."""
-        return job.needs_validation or (
-            job.model.wants_ngrams and bool(self._folds.layout.sizes("ngrams"))
-        )
 
     def _key(self, job: Job, *, with_epochs: bool) -> str:
         settings = [job.model.model_dump(), job.train.model_dump(), job.metric, job.prune]

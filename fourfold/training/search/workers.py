@@ -12,7 +12,7 @@ from typing import Any
 
 from ...core.boxes import Box
 from ...core.errors import FourfoldError
-from .jobs import Job, Outcome, open_folds, run_job
+from .jobs import Job, Outcome, run_job
 
 # Runs jobs, each on the folds in its folder, and yields (place, outcomes) as they end.
 Workers = Callable[[list[tuple[Path, Job]]], Iterator[tuple[int, list[Outcome]]]]
@@ -74,8 +74,9 @@ def dask_workers(client: Any) -> Workers:
     def run(jobs: list[tuple[Path, Job]]) -> Iterator[tuple[int, list[Outcome]]]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            for folder in {folder for folder, _ in jobs} - sent.keys():
-                sent[folder] = client.submit(_unboxed, Box(open_folds(folder)), pure=False)
+            for folder, job in jobs:
+                if folder not in sent:
+                    sent[folder] = client.submit(_unboxed, Box(job.open_folds(folder)), pure=False)
         places = {
             client.submit(_run_boxed, sent[folder], Box(job), pure=False): place
             for place, (folder, job) in enumerate(jobs)

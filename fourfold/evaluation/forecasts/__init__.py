@@ -1,0 +1,1 @@
+"""Judging a forecast by its backtests."""

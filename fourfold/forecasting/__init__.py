@@ -1,0 +1,1 @@
+"""Forecasts: a series' clock, its windows, their backtests, and the model that answers."""
