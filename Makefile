@@ -1,7 +1,6 @@
-# Each target sets up .venv first. To choose the interpreter: make run PYTHON=python3.12
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3.14; do \
-	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
+# Each target sets up .venv first. To choose the interpreter: make run PYTHON=/path/to/python
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 
 # The tools call one another by name.
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"
@@ -18,23 +17,13 @@ define install
 	touch $@
 endef
 
-.PHONY: run test test-lowest lint generated constraints
+.PHONY: run test lint generated constraints
 
 run: .venv/.installed  ## train the starter pipelines
 	$(IN_VENV) dvc repro
 
 test: .venv/.installed-dev
 	$(IN_VENV) pytest -n 2 --dist loadgroup
-
-# The floors are resolved apart from the development tools, which have none.
-test-lowest: | .venv/bin/uv  ## run the tests on the oldest versions that pyproject.toml allows
-	rm -rf build/lowest
-	.venv/bin/uv venv --quiet --python .venv/bin/python build/lowest
-	@$(UV) pip compile --quiet --python build/lowest pyproject.toml --extra app --extra tensorboard \
-		--resolution lowest-direct -o build/lowest/floors.txt
-	@$(UV) pip install --quiet --python build/lowest --compile-bytecode \
-		-c build/lowest/floors.txt -e '.[dev]'
-	build/lowest/bin/pytest -n 2 --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(IN_VENV) ruff check
@@ -47,13 +36,12 @@ lint: .venv/.installed-dev
 generated: .venv/.installed-dev  ## rewrite the files that follow from the code
 	$(IN_VENV) python tests/pipeline/generated_files.py
 
-# TensorFlow needs a different h5py on each Python, which one resolution can't see.
 constraints: .venv/bin/uv  ## pin the newest versions that pyproject.toml allows
-	.venv/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
-		--upgrade --no-annotate --no-header --no-emit-package h5py -o constraints.txt
+	.venv/bin/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version $(VERSION) \
+		--upgrade --no-annotate --no-header -o constraints.txt
 
 .venv/bin/uv:
-	@test -n "$(PYTHON)" || { echo "Fourfold needs Python 3.11 to 3.14."; exit 1; }
+	@command -v $(PYTHON) >/dev/null || { echo "Fourfold needs Python $(VERSION), as $(PYTHON)."; exit 1; }
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check uv
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _ENOUGH_SECONDS = 45
 
 
-def timed_epochs(fit: "Fit") -> dict[str, Any]:
+def timed_epochs(fit: Fit) -> dict[str, Any]:
     """Each epoch's seconds, with its checkpoint if one is due, and the share spent on those."""
     from fourfold.training.checkpoint import Checkpoint
     from fourfold.training.loop import train_epochs

@@ -44,7 +44,7 @@ def label(root: Path) -> str:
     return f"{_folder(root)}-{_token(root)}{hashlib.sha256(os.fsencode(root)).hexdigest()[:6]}"
 
 
-def _pages(read: Callable[..., list[T]]) -> Iterator[T]:
+def _pages[T](read: Callable[..., list[T]]) -> Iterator[T]:
     offset = 0
     while page := read(offset=offset):
         yield from page

@@ -31,7 +31,7 @@ def bypass_proxy_if_local(address: str) -> None:
         os.environ[f"{scheme}_proxy"] = value.replace("socks://", "socks5://")
     try:
         httpx.Client(verify=False).close()
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         raise FourfoldError(
             "Prefect can't read the proxy settings. Check http_proxy, https_proxy, all_proxy and "
             "no_proxy, in either case. A proxy starts with http://, https:// or socks5://."

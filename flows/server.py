@@ -58,7 +58,7 @@ def _free_port(wanted: int) -> int:
     try:
         with socket.create_server((_HOST, wanted)) as listener:
             return listener.getsockname()[1]
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise FourfoldError(f"Port {wanted} is not free. Choose another with --port.") from None
 
 

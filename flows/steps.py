@@ -28,7 +28,7 @@ def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:
     return is_passing
 
 
-def as_task(name: str, work: Callable[[], T]) -> T:
+def as_task[T](name: str, work: Callable[[], T]) -> T:
     """Run `work` as a task run called `name`, such as `train@ann`. DVC is the only cache."""
 
     @task(

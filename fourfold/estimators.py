@@ -145,7 +145,7 @@ def _as_rows(matrix: np.ndarray) -> Rows:
     return Rows({f"x{place}": cells.astype(np.float64) for place, cells in enumerate(matrix.T)})
 
 
-def _keras_outputs(model: "keras.Model", inputs: Inputs) -> np.ndarray:
+def _keras_outputs(model: keras.Model, inputs: Inputs) -> np.ndarray:
     # Matrix kernels round a ragged edge differently, so that no row is left on one.
     features = inputs["features"]
     padded = np.pad(features, ((0, -len(features) % 64), (0, 0)))

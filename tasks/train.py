@@ -54,7 +54,7 @@ def train(paths: PipelinePaths) -> None:
         say(f"Trained it again on {len(course.refit.train):,} rows, the test rows among them.")
 
 
-def recipe_of(paths: PipelinePaths) -> "Recipe":
+def recipe_of(paths: PipelinePaths) -> Recipe:
     from fourfold.training.folds import Recipe
 
     tuned = read_json(paths.tuned)

@@ -24,7 +24,7 @@ def tune(paths: PipelinePaths) -> None:
     holds_out = len(split.validation) or (train.folds > 1 if train.folds else model.is_blended)
     check_network(model, train, settings, dataset, holds_out)
 
-    def folds(settings: TuneSettings, scratch: Path) -> "FoldSource":
+    def folds(settings: TuneSettings, scratch: Path) -> FoldSource:
         from fourfold.training.search.folds import Folds
 
         from .machinery.encoders import with_encoders

@@ -25,11 +25,11 @@ class Axis:
     names: tuple[str, ...] = ()  # of the places 0, 1 and so on, in place of numbers
 
     @classmethod
-    def shares(cls, title: str) -> "Axis":
+    def shares(cls, title: str) -> Axis:
         return cls(title, 0, 1, 0.2)
 
     @classmethod
-    def around(cls, title: str, values: np.ndarray, *, least_step: float = 0) -> "Axis":
+    def around(cls, title: str, values: np.ndarray, *, least_step: float = 0) -> Axis:
         """Reach from a round number below the values to one above, in at most five steps."""
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 1)

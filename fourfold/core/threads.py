@@ -13,7 +13,7 @@ _THREADS = 2
 _SHARED_ROWS = range(50_000, 4_000_000)
 
 
-def in_order(
+def in_order[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], *, threaded: bool = True
 ) -> Iterator[Result]:
     """Like `map`, but it works a few items ahead."""
@@ -33,7 +33,9 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
-def both(first: Callable[[], Item], second: Callable[[], Result], rows: int) -> tuple[Item, Result]:
+def both[Item, Result](
+    first: Callable[[], Item], second: Callable[[], Result], rows: int
+) -> tuple[Item, Result]:
     """At the same time, if that suits columns of so many rows."""
     if not suits_threads(rows):
         return first(), second()

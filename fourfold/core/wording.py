@@ -49,7 +49,7 @@ def capitalised(text: str) -> str:
 def text_table(rows: Sequence[Sequence[str]]) -> str:
     """Columns padded for a terminal. The first row is the heading."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

@@ -37,7 +37,7 @@ class Outline:
     time: str | None
 
     @classmethod
-    def open(cls, folder: Path) -> "Outline":
+    def open(cls, folder: Path) -> Outline:
         return cls(**read_json(folder / "course.json"))
 
     def save(self, folder: Path) -> None:
@@ -84,7 +84,7 @@ class Course:
     rows: int
 
     @classmethod
-    def open(cls, folder: Path) -> "Course":
+    def open(cls, folder: Path) -> Course:
         outline = Outline.open(folder)
         trials = [Fold.open(folder / name, outline.time) for name in outline.trials]
         names = outline.whole, outline.refit

@@ -115,7 +115,7 @@ class Dataset:
         write_json(folder / "schema.json", schema)
 
     @classmethod
-    def open(cls, folder: Path) -> "Dataset":
+    def open(cls, folder: Path) -> Dataset:
         schema, paths = read_json(folder / "schema.json"), {p.stem: p for p in folder.glob("*.npy")}
         columns = [Column(**stored) for stored in schema["columns"]]
         targets = [target_from_json(stored) for stored in schema["targets"]]

@@ -96,7 +96,7 @@ class Encoder:
         cls,
         dataset: Dataset,
         rows: np.ndarray,
-        plan: "EncodePlan",
+        plan: EncodePlan,
         embedders: Embedders | None = None,
     ) -> Self:
         step, columns = len(rows) // _SAMPLE_ROWS + 1, dataset.read().columns
@@ -128,7 +128,7 @@ class Encoder:
         ]
         return cls(features, targets, dataset.form, crosses)
 
-    def with_targets(self, dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> Self:
+    def with_targets(self, dataset: Dataset, rows: np.ndarray, settings: EncodeSettings) -> Self:
         """The same features, for the data set's targets in another form."""
         targets = _fitted_targets(dataset, rows, settings)
         return type(self)(self.features, targets, self.form, self._crosses)
@@ -229,7 +229,7 @@ class Encoder:
         return Examples.open(folder)
 
 
-def _fitted_targets(dataset: Dataset, rows: np.ndarray, settings: "EncodeSettings") -> list[Target]:
+def _fitted_targets(dataset: Dataset, rows: np.ndarray, settings: EncodeSettings) -> list[Target]:
     pairs = zip(dataset.targets, (truth[rows] for truth in dataset.truths), strict=True)
     return [target.fitted(truth[target.known(truth)], settings) for target, truth in pairs]
 

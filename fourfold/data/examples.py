@@ -123,13 +123,13 @@ class Examples:
     def __len__(self) -> int:
         return len(self.truths[0])
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         inputs = {name: take(array, rows) for name, array in self.inputs.items()}
         weights = None if self.weights is None else self.weights[rows]
         return Examples(inputs, [truth[rows] for truth in self.truths], weights)
 
     @classmethod
-    def open(cls, folder: Path) -> "Examples":
+    def open(cls, folder: Path) -> Examples:
         """Map a folder that holds an `.npy` file for each input, and `truths/`."""
         inputs = {path.stem: np.load(path, mmap_mode="r") for path in sorted(folder.glob("*.npy"))}
         truths = {path.stem: np.load(path) for path in sorted(folder.glob("truths/*.npy"))}

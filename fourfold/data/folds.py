@@ -19,7 +19,7 @@ class Fold:
     names: np.ndarray | None = None  # see `class_names`
 
     @classmethod
-    def open(cls, folder: Path, time: str | None = None) -> "Fold":
+    def open(cls, folder: Path, time: str | None = None) -> Fold:
         validation, held_out = (
             Examples.open(path) if path.exists() else None
             for path in (folder / "validation", folder / "held_out")

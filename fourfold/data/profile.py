@@ -25,7 +25,7 @@ def column_entry(
 
 
 def make_profile(
-    dataset: Dataset, columns: list[dict[str, Any]], table: "Table", duplicates: int
+    dataset: Dataset, columns: list[dict[str, Any]], table: Table, duplicates: int
 ) -> dict[str, Any]:
     targets = []
     for target, truth in zip(dataset.targets, dataset.truths, strict=True):

@@ -29,7 +29,7 @@ class Rows:
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         return Rows({name: take_cells(cells, rows) for name, cells in self.columns.items()})
 
     def hashes(self, features: list[Feature]) -> np.ndarray:

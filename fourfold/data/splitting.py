@@ -32,10 +32,10 @@ class Split:
     test: np.ndarray
 
     @classmethod
-    def open(cls, folder: Path) -> "Split":
+    def open(cls, folder: Path) -> Split:
         return cls(*(np.load(folder / f"{name}.npy") for name in _NAMES))
 
-    def among(self, wanted: np.ndarray) -> "Split":
+    def among(self, wanted: np.ndarray) -> Split:
         """Without the rows of the data set for which `wanted` is false."""
         return Split(*(rows[wanted[rows]] for rows in (self.train, self.validation, self.test)))
 

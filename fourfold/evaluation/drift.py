@@ -39,7 +39,7 @@ class Bins:
     values: list[str] | None
 
     @classmethod
-    def fit(cls, column: str, measure: str, measured: pd.Series) -> "Bins":
+    def fit(cls, column: str, measure: str, measured: pd.Series) -> Bins:
         known = measured.dropna()
         if measured.dtype.kind == "f":
             tenths = np.arange(1, 10) / 10
@@ -91,7 +91,7 @@ class Reference:
     counts: list[list[int]]
 
     @classmethod
-    def fit(cls, dataset: Dataset, rows: np.ndarray) -> "Reference":
+    def fit(cls, dataset: Dataset, rows: np.ndarray) -> Reference:
         rows, columns = np.random.default_rng(0).permutation(rows), dataset.read()
         words, measured = {}, []
         for feature in dataset.features:
@@ -107,7 +107,7 @@ class Reference:
         return cls(words, bins, counts)
 
     @classmethod
-    def load(cls, path: Path) -> "Reference":
+    def load(cls, path: Path) -> Reference:
         stored: dict[str, Any] = read_json(path)
         return cls(stored["common_words"], [Bins(**b) for b in stored["bins"]], stored["counts"])
 

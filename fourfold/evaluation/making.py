@@ -17,7 +17,7 @@ class Making:
     is_refitted: bool
 
     @classmethod
-    def of(cls, paths: PipelinePaths, targets: list[Target]) -> "Making":
+    def of(cls, paths: PipelinePaths, targets: list[Target]) -> Making:
         outline, weights = Outline.open(paths.encoded), read_json(paths.blend / "weights.json")
         sentences = [blend_sentence([target.name for target in targets], weights)]
         embedders = encoder_of(paths.encoded, outline.judged).embedders

@@ -52,8 +52,8 @@ class Conventions:
 
     @classmethod
     def of(
-        cls, columns: Mapping[str, Cells], data: "DataSettings", separator: str | None
-    ) -> "Conventions":
+        cls, columns: Mapping[str, Cells], data: DataSettings, separator: str | None
+    ) -> Conventions:
         marks: set[bool] = set()
         orders: set[bool] = set()
         for cells in columns.values():

@@ -26,11 +26,11 @@ class Lesson:
 
     cells: Callable[[int], Any]
     rows: int
-    plan: "EncodePlan"
+    plan: EncodePlan
     goals: np.ndarray  # the targets of every `goal_step`-th row, as standardised columns
     goal_step: int
     outputs: int  # of the network
-    embedder: "Embedder | None" = None
+    embedder: Embedder | None = None
 
 
 class Reason(TypedDict):

@@ -23,7 +23,7 @@ class Scale:
     spread: float = 1.0
 
     @classmethod
-    def choose(cls, values: np.ndarray, *, draw_in: bool) -> tuple["Scale", bool]:
+    def choose(cls, values: np.ndarray, *, draw_in: bool) -> tuple[Scale, bool]:
         """The scale for some values, and whether they are continuous, as two values are not."""
         least, most = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
         continuous = any(((v != least) & (v != most)).any() for v in (values[:100], values))
@@ -32,7 +32,7 @@ class Scale:
         return cls.of_indicator(float(np.mean(values == most)), least, most), False
 
     @classmethod
-    def fit(cls, values: np.ndarray, *, draw_in: bool) -> "Scale":
+    def fit(cls, values: np.ndarray, *, draw_in: bool) -> Scale:
         """`values` holds no blanks."""
         if not len(values):
             return cls(0.0, 0.0, 1.0)
@@ -58,7 +58,7 @@ class Scale:
         return cls(median, float(values.mean()), deviation, low, high, spread)
 
     @classmethod
-    def of_indicator(cls, share: float, off: float = 0.0, on: float = 1.0) -> "Scale":
+    def of_indicator(cls, share: float, off: float = 0.0, on: float = 1.0) -> Scale:
         """For a column of two values, which is `on` in `share` of the rows."""
         off, on = max(off, -_HUGE), min(on, _HUGE)
         mean = off + share * (on - off)

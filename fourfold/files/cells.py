@@ -51,7 +51,7 @@ class CellError(FourfoldError):
     def __str__(self) -> str:
         return f"{self.place}: {self.problem}" if self.place else self.problem
 
-    def at(self, place: str) -> "CellError":
+    def at(self, place: str) -> CellError:
         return CellError(self.field, self.problem, self.row, place)
 
 
@@ -63,7 +63,7 @@ class Coded:
     values: Sequence[Any]
 
     @classmethod
-    def of(cls, cells: Sequence[Any]) -> "Coded":
+    def of(cls, cells: Sequence[Any]) -> Coded:
         index: dict[Any, int] = {}
         codes = [index.setdefault(cell, len(index)) for cell in cells]
         return cls(np.array(codes, np.int32), list(index))
@@ -71,7 +71,7 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "Coded":
+    def __getitem__(self, rows: Any) -> Coded:
         """Some rows, without the values that none of them holds."""
         codes, values = self.codes[rows], self.values
         if len(values) < 100 and np.bincount(codes[:2000], minlength=len(values)).all():

@@ -53,7 +53,7 @@ def read_date(value: Any) -> Reading:
         if isinstance(value, date | np.datetime64) or _ISO.fullmatch(text.upper()):
             return _certain(datetime.fromisoformat(text.upper()))
         return _read_zoned(text) if len(text) <= 80 else NEITHER
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return NEITHER
 
 
@@ -62,7 +62,7 @@ def plain_dates(values: Sequence[Any]) -> np.ndarray | None:
     try:
         if all(map(_PLAIN_ISO.fullmatch, values)):
             return to_seconds(np.array(list(values), "datetime64[us]"))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     return None
 

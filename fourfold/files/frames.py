@@ -59,9 +59,9 @@ def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
     """An object array as floats, if every cell is blank or a number as programs write them."""
     try:
         return cells.astype(np.float64)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     try:
         return np.where(cells == "", np.nan, cells).astype(np.float64)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         return None

@@ -44,7 +44,7 @@ class Reading(NamedTuple):
     def is_ambiguous(self) -> bool:
         return self is not BLANK and None not in self[:2] and self.usual != self.other
 
-    def mapped(self, change: Callable[[float], float | None]) -> "Reading":
+    def mapped(self, change: Callable[[float], float | None]) -> Reading:
         usual, other = (None if each is None else change(each) for each in self[:2])
         return self._replace(usual=usual, other=other)
 

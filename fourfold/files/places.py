@@ -27,13 +27,13 @@ class Places:
     unit: str = "line"
 
     @classmethod
-    def of_files(cls, names: list[str]) -> "Places":
+    def of_files(cls, names: list[str]) -> Places:
         return cls(names, np.arange(len(names), dtype=np.int32), np.zeros(len(names), np.int64))
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: np.ndarray) -> "Places":
+    def __getitem__(self, rows: np.ndarray) -> Places:
         return replace(self, files=self.files[rows], lines=self.lines[rows])
 
     def describe(self, row: int) -> str:

@@ -42,7 +42,7 @@ class Texts(Sequence[str]):
     sizes: np.ndarray  # in bytes
 
     @classmethod
-    def write(cls, file: SharedFile, texts: Iterable[str]) -> "Texts":
+    def write(cls, file: SharedFile, texts: Iterable[str]) -> Texts:
         """Nothing else may append to `file` meanwhile."""
         start, sizes, rest = file.append(b""), [np.empty(0, np.uint32)], iter(texts)
         while encoded := [text.encode(errors=_ERRORS) for text in islice(rest, _TEXTS_AT_ONCE)]:
@@ -51,7 +51,7 @@ class Texts(Sequence[str]):
         return cls.in_a_row(file, np.concatenate(sizes), start)
 
     @classmethod
-    def in_a_row(cls, file: SharedFile, sizes: np.ndarray, start: int = 0) -> "Texts":
+    def in_a_row(cls, file: SharedFile, sizes: np.ndarray, start: int = 0) -> Texts:
         starts = np.cumsum(sizes, dtype=np.int64)
         starts -= sizes
         starts += start

@@ -76,7 +76,7 @@ class Backtest:
     origins: np.ndarray
 
     @classmethod
-    def of(cls, windows: Windows, start: int, stop: int, most_series: int = 0) -> "Backtest":
+    def of(cls, windows: Windows, start: int, stop: int, most_series: int = 0) -> Backtest:
         """Of the ticks from `start` up to `stop`, from origins that are spread evenly."""
         panel, design, origins = windows.panel, windows.design, windows.origins
         ticks, ages = panel.ticks[origins], panel.ages[origins]
@@ -95,7 +95,7 @@ class Backtest:
     def __len__(self) -> int:
         return len(self.origins)
 
-    def take(self, kept: np.ndarray) -> "Backtest":
+    def take(self, kept: np.ndarray) -> Backtest:
         return replace(self, origins=self.origins[kept])
 
     @cached_property

@@ -22,7 +22,7 @@ class Bands:
         return design.floored(forecasts.points - reach), forecasts.points + reach
 
     @classmethod
-    def fit(cls, backtest: Backtest, forecasts: Forecasts, coverage: float) -> "Bands":
+    def fit(cls, backtest: Backtest, forecasts: Forecasts, coverage: float) -> Bands:
         errors, count = np.abs(backtest.truths - forecasts.points), backtest.independent
         factors, has = np.ones(errors.shape[1]), backtest.known.any(axis=0)
         for _ in range(_ROUNDS):

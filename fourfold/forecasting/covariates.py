@@ -30,7 +30,7 @@ class Covariates:
             np.save(folder / f"{role}.npy", getattr(self, role))
 
     @classmethod
-    def open(cls, folder: Path) -> "Covariates":
+    def open(cls, folder: Path) -> Covariates:
         return cls(*(np.asarray(np.load(folder / f"{role}.npy", mmap_mode="r")) for role in ROLES))
 
 

@@ -39,7 +39,7 @@ class Design:
     usual_ratio: float = 0.1  # and as a share of the series' level
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Design":
+    def from_json(cls, stored: dict[str, Any]) -> Design:
         return replace(cls(**stored), subject=Subject.from_json(stored["subject"]))
 
     @property
@@ -58,7 +58,7 @@ class Design:
     def floored(self, values: np.ndarray) -> np.ndarray:
         return np.maximum(values, 0) if self.is_never_negative else values
 
-    def with_sizes_of(self, panel: Panel) -> "Design":
+    def with_sizes_of(self, panel: Panel) -> Design:
         panel = panel.take(panel.filled)
         values, lag = panel.values, min(self.season, len(panel) // 2)
         counts, same = np.bincount(panel.series), panel.series[lag:] == panel.series[:-lag]

@@ -104,7 +104,7 @@ class Forecaster(Bundle):
 
         return join_rows(parts), place
 
-    def pieces(self, source: Path, *, explain: bool, confined: bool = False) -> Iterator["Piece"]:
+    def pieces(self, source: Path, *, explain: bool, confined: bool = False) -> Iterator[Piece]:
         """One, since a series' rows may lie anywhere in a file."""
         from ..model.pieces import Piece
 
@@ -112,7 +112,7 @@ class Forecaster(Bundle):
         yield Piece(pd.DataFrame(), self.read_history(source, confined=confined), 1)
 
     def answer_piece(
-        self, piece: "Piece", *, explain: bool, top: int | None
+        self, piece: Piece, *, explain: bool, top: int | None
     ) -> tuple[Rows, Predictions]:
         rows, place = piece.data
         return rows, self.answer(rows, explain=explain, top=top, place=place)

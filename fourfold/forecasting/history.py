@@ -20,7 +20,7 @@ class History:
     periods: Periods
 
     @classmethod
-    def divided(cls, ingested: Path, settings: ForecastSettings, split: SplitSettings) -> "History":
+    def divided(cls, ingested: Path, settings: ForecastSettings, split: SplitSettings) -> History:
         dataset, panel = Dataset.open(ingested), Panel.open(ingested / "panel")
         subject = Subject.from_json(read_json(ingested / "subject.json"))
         periods = divide(subject, panel, split)
@@ -28,7 +28,7 @@ class History:
         return cls(dataset, panel, design, periods)
 
     @classmethod
-    def open(cls, ingested: Path, split: Path) -> "History":
+    def open(cls, ingested: Path, split: Path) -> History:
         return cls(
             Dataset.open(ingested),
             Panel.open(ingested / "panel"),

@@ -35,11 +35,11 @@ class Subject:
     clock: Clock
 
     @classmethod
-    def of(cls, target: str, settings: ForecastSettings, clock: Clock) -> "Subject":
+    def of(cls, target: str, settings: ForecastSettings, clock: Clock) -> Subject:
         return cls(target, **settings.model_dump(exclude={"season", "window"}), clock=clock)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Subject":
+    def from_json(cls, stored: dict[str, Any]) -> Subject:
         return replace(cls(**stored), clock=Clock(**stored["clock"]))
 
     def name_of(self, rows: Rows, row: int) -> str:
@@ -60,10 +60,10 @@ class Panel:
     def __len__(self) -> int:
         return len(self.ticks)
 
-    def take(self, kept: np.ndarray) -> "Panel":
+    def take(self, kept: np.ndarray) -> Panel:
         return Panel(*(array[kept] for array in vars(self).values()))
 
-    def before(self, tick: int) -> "Panel":
+    def before(self, tick: int) -> Panel:
         return self.take(self.ticks < tick)
 
     @property
@@ -88,7 +88,7 @@ class Panel:
             np.save(folder / f"{name}.npy", array)
 
     @classmethod
-    def open(cls, folder: Path) -> "Panel":
+    def open(cls, folder: Path) -> Panel:
         return cls(*(np.load(folder / f"{each.name}.npy") for each in fields(cls)))
 
 

@@ -58,7 +58,7 @@ class Prepared:
         return Layout([], features=shapes.pop("features")[0], arrays=shapes)
 
     @classmethod
-    def open(cls, folder: Path) -> "Prepared":
+    def open(cls, folder: Path) -> Prepared:
         return cls(
             Design.from_json(read_json(folder / "encoder.json")["forecast"]),
             Panel.open(folder),

@@ -17,7 +17,7 @@ class Learnt:
     @classmethod
     def save(
         cls, folder: Path, held_out: np.ndarray, recent: np.ndarray, judged: bytes, shipped: bytes
-    ) -> "Learnt":
+    ) -> Learnt:
         folder.mkdir(parents=True, exist_ok=True)
         np.save(folder / "held_out.npy", held_out)
         np.save(folder / "recent.npy", recent)

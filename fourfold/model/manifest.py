@@ -54,7 +54,7 @@ class Manifest:
         )
 
     @classmethod
-    def open(cls, folder: Path) -> "Manifest":
+    def open(cls, folder: Path) -> Manifest:
         if not (folder / MANIFEST).is_file():
             problem = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
             raise FourfoldError(
@@ -67,7 +67,7 @@ class Manifest:
             if version <= FORMAT_VERSION:
                 fields = str(stored["name"]), dict(stored["files"]), dict(stored["provenance"])
                 return cls(folder, *fields, version)
-        except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        except OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError:
             raise damaged(folder, f"{MANIFEST} can't be read") from None
         raise FourfoldError(
             f"The bundle at {folder} has format version {version}, and this Fourfold reads up to "

@@ -105,7 +105,7 @@ class Model:
         frame.attrs["unseen"] = dict(unseen)
         return frame
 
-    def pieces(self, source: Path, *, explain: bool, confined: bool = False) -> Iterator["Piece"]:
+    def pieces(self, source: Path, *, explain: bool, confined: bool = False) -> Iterator[Piece]:
         """A file's or folder's rows, in parts whose answers are small, however many the classes."""
         from .pieces import read_pieces
 
@@ -115,7 +115,7 @@ class Model:
         return read_pieces(source, self.encoder, most, confined=confined)
 
     def answer_piece(
-        self, piece: "Piece", *, explain: bool, top: int | None
+        self, piece: Piece, *, explain: bool, top: int | None
     ) -> tuple[Rows, Predictions]:
         rows = self.encoder.read(piece.data)
         try:

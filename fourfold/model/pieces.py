@@ -33,7 +33,7 @@ class Piece:
     done: float  # the share of the whole input that lies before this piece's end
     is_of_files: bool = False  # whether each row is a file, which `shown` has as `path`
 
-    def split(self, size: int, begun: float) -> Iterator["Piece"]:
+    def split(self, size: int, begun: float) -> Iterator[Piece]:
         count = len(self.shown) or 1
         data = self.data.iloc if isinstance(self.data, pd.DataFrame) else self.data
         for start in range(0, count, size):

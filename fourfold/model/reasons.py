@@ -65,7 +65,7 @@ def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) 
     for start in range(0, len(rows), step):
         block = np.arange(start, min(start + step, len(rows)))
         cells = [take_cells(rows[feature.name], block) for feature in features]
-        pools = [*map(_with_last, cells, stand_ins)]
+        pools = [*map(_with_last, cells, stand_ins, strict=False)]
         scores, total = [], len(block) * count
         # One row of a very wide table has more variants than can be held.
         for piece in np.split(np.arange(total), range(at_once, total, at_once)):

@@ -52,7 +52,7 @@ class Network:
     layout: Layout
     settings: NetworkSettings
     training: TrainSettings
-    table_path: "Network | None" = None  # the default network on the table alone
+    table_path: Network | None = None  # the default network on the table alone
     has_linear_path: bool = False
 
     @cached_property

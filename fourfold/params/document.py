@@ -92,7 +92,7 @@ class Document:
         return f"{PARAMS}:{number + 1}: {problem}. {fix}"
 
 
-def _tidied(value: Any, counter: "count[int]", depth: int) -> Any:
+def _tidied(value: Any, counter: count[int], depth: int) -> Any:
     """A copy with text for keys, since YAML reads a class or column called 1 as a number."""
     if next(counter) > MOST_VALUES or depth > DEEPEST:
         raise FourfoldError(

@@ -40,7 +40,7 @@ Stage = Callable[[Ops, Tensor], Tensor]
 @dataclass(frozen=True)
 class Architecture:
     weights: Weights
-    start: Callable[["OnnxOps", Tensor], Tensor]  # from token ids or pixels to states
+    start: Callable[[OnnxOps, Tensor], Tensor]  # from token ids or pixels to states
     blocks: list[Stage]
     pool: Stage  # from states to a vector
     upper_blocks: int  # how many of the last blocks fine-tuning trains

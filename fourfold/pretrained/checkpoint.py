@@ -39,7 +39,7 @@ class UnusableEncoder(FourfoldError):
 def fitting_together() -> Iterator[None]:
     try:
         yield
-    except (FourfoldError, MemoryError):
+    except FourfoldError, MemoryError:
         raise
     except Exception as error:  # ONNX Runtime's and the tokenizer's have no narrower class
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:300]
@@ -70,7 +70,7 @@ class ModelFiles:
 
         try:
             return licence_in(metadata_load(self.folder / "README.md") or {})
-        except (OSError, ValueError, YAMLError):
+        except OSError, ValueError, YAMLError:
             return None
 
     def tensors(self, prefix: str) -> Weights:
@@ -102,7 +102,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         return {}
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UnusableEncoder(f"has a {path.name} that is no JSON object. Copy it again.") from None
 
 

@@ -79,7 +79,7 @@ def _resnet(
                 _ResidualBlock(steps, (shortcut[0], stride) if shortcut in found else None)
             )
 
-    def start(graph: "OnnxOps", pixels: Tensor) -> Tensor:
+    def start(graph: OnnxOps, pixels: Tensor) -> Tensor:
         x = graph.convolve(graph.maps(pixels, reading.mean, reading.deviation), stem[0], 2)
         window = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4}
         return graph.node("MaxPool", graph.activate(x, "relu"), **window)

@@ -120,7 +120,7 @@ def bert(family: str, checkpoint: ModelFiles) -> Architecture:
             tensors["encoder.relative_attention_bias.weight"], window
         )
 
-    def start(graph: "OnnxOps", ids: Tensor) -> Tensor:
+    def start(graph: OnnxOps, ids: Tensor) -> Tensor:
         x = graph.add(graph.look_up(ids, "words"), graph.leading("positions", [0], ids))
         return graph.norm(x, "start", _epsilon(config))
 
@@ -150,7 +150,7 @@ def vision_transformer(family: str, checkpoint: ModelFiles) -> Architecture:
         **_layer("end", tensors, "layernorm"),
     }
 
-    def start(graph: "OnnxOps", pixels: Tensor) -> Tensor:
+    def start(graph: OnnxOps, pixels: Tensor) -> Tensor:
         x = graph.maps(pixels, reading.mean, reading.deviation)
         x = graph.node("Conv", x, *graph.layer("patches"), strides=[patch] * 2)
         x = graph.node("Transpose", graph.node("Reshape", x, [0, 0, -1]), perm=[0, 2, 1])

@@ -35,7 +35,7 @@ class Switch:
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     id: str = field(default_factory=lambda: uuid4().hex[:12])
 
-    def undoes(self, other: "Switch") -> bool:
+    def undoes(self, other: Switch) -> bool:
         """A rollback also undoes a release from another branch that it would have held back."""
         if other.id in self.after or self.id in other.after:
             return False

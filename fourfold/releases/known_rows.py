@@ -17,7 +17,7 @@ class KnownRows:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset, split: Split, *, is_refitted: bool = False) -> "KnownRows":
+    def of(cls, dataset: Dataset, split: Split, *, is_refitted: bool = False) -> KnownRows:
         """Validation rows count as trained on: they chose the epoch and the threshold."""
         marks = [(_field(place), "<f8") for place in range(len(dataset.targets))]
         rows = np.zeros(
@@ -33,7 +33,7 @@ class KnownRows:
         return cls(rows)
 
     @classmethod
-    def load(cls, path: Path) -> "KnownRows":
+    def load(cls, path: Path) -> KnownRows:
         return cls(np.load(path))
 
     def save(self, path: Path) -> None:
@@ -76,7 +76,7 @@ class PastOutputs:
     outputs: np.ndarray  # every target's, side by side
 
     @classmethod
-    def load(cls, path: Path) -> "PastOutputs | None":
+    def load(cls, path: Path) -> PastOutputs | None:
         return cls(**np.load(path)) if path.exists() else None
 
     def save(self, path: Path) -> None:

@@ -48,7 +48,7 @@ def locate(model: str, root: Path | None = None) -> Path:
     )
 
 
-def load(model: str | os.PathLike[str]) -> "Bundle":
+def load(model: str | os.PathLike[str]) -> Bundle:
     """Load a bundle by its path or, inside a project, as `NAME`, `NAME@released` or `NAME@3`."""
     manifest = Manifest.open(locate(model) if isinstance(model, str) else Path(model))
     if manifest.is_forecast:

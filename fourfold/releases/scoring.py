@@ -45,7 +45,7 @@ class Scoring:
                 shutil.copyfile(self.inputs / name, copy)
             return self._predict(Path(scratch), target)
 
-    def packed(self, format: str) -> "Parcel":
+    def packed(self, format: str) -> Parcel:
         folder = self.release / BUNDLE
         paths = [folder / ONNX, *folder.glob("*.json"), *folder.glob(f"{PRETRAINED}/*/*")]
         bundle = [path.relative_to(folder).as_posix() for path in paths]

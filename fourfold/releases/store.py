@@ -32,7 +32,7 @@ class Releases(History):
     name: str
 
     @classmethod
-    def open(cls, root: Path, name: str) -> "Releases":
+    def open(cls, root: Path, name: str) -> Releases:
         home = cls([], root, name).home
         files = [*home.glob(INDEX), *home.glob(f"{SWITCHES}/[!.]*.json")]
         return cls([switch for file in files for switch in _read(file)], root, name)
@@ -103,7 +103,7 @@ def _read(file: Path) -> list[Switch]:
             if file.name == INDEX:
                 return switches_in_index(stored)
             return [Switch(**stored | {"release": Release(**stored["release"])})]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise FourfoldError(
             f"{file} is damaged, perhaps by a merge. Restore it with `git checkout HEAD -- FILE`."
         ) from None

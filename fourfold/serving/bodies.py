@@ -100,7 +100,7 @@ async def read_body(request: Request) -> bytes:
             async for part in request.stream():
                 _check_bytes(size := size + len(part))
                 parts.append(part)
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         problem = f"The body didn't arrive whole within {limits.BODY_SECONDS} seconds."
         raise Refusal(408, problem, field="body", headers={"Connection": "close"}) from None
     return b"".join(parts)
@@ -196,7 +196,7 @@ async def read_uploads(request: Request, feature: Feature) -> Question:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise Refusal(415, f"The body is not multipart/form-data. {how}", field="Content-Type")
 
-    async def stream() -> AsyncGenerator[bytes, None]:
+    async def stream() -> AsyncGenerator[bytes]:
         yield body
 
     try:

@@ -92,7 +92,7 @@ class Amount(Target):
         }
         return [f"The target {self.name!r} {note}." for note, holds in notes.items() if holds]
 
-    def fitted(self, truth: np.ndarray, settings: "EncodeSettings") -> Self:
+    def fitted(self, truth: np.ndarray, settings: EncodeSettings) -> Self:
         if not len(truth):
             return self
         floored = replace(self, floor=0.0 if truth.min() >= 0 else None)
@@ -133,7 +133,7 @@ class Amount(Target):
         return outputs + offsets if self.power is None else outputs * np.exp(offsets)
 
     def decide(
-        self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
+        self, outputs: np.ndarray, truth: np.ndarray, settings: EvaluateSettings, weighted: bool
     ) -> Decision:
         return conformal_intervals(outputs[:, 0], truth, settings.coverage)
 
@@ -192,7 +192,7 @@ class Amount(Target):
         }
         return {"classes": [], "intervals": check}
 
-    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+    def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
         rows = f"{summary['held_out_rows']:,} held-out rows"
         if not (check := summary["intervals"]):
             return f"It gives no intervals: {rows} are too few to promise {settings.coverage:.0%}."

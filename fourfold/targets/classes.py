@@ -54,7 +54,7 @@ class Classes(Labels):
         return (weights - weights[0])[-self.width :]
 
     def decide(
-        self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
+        self, outputs: np.ndarray, truth: np.ndarray, settings: EvaluateSettings, weighted: bool
     ) -> Decision:
         decision = calibrate(outputs, truth) if settings.calibrate else Decision()
         if settings.threshold is not None:
@@ -69,7 +69,7 @@ class Classes(Labels):
         return self._aimed(decision, decision.probabilities(outputs), truth, settings)
 
     def _aimed(
-        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
+        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: EvaluateSettings
     ) -> Decision:
         raise NotImplementedError
 
@@ -132,7 +132,7 @@ class TwoClasses(Classes):
         return ops.softplus(logits) - logits * wanted, hits
 
     def _aimed(
-        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
+        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: EvaluateSettings
     ) -> Decision:
         threshold = choose_threshold(aim.goal or "accuracy", scores, truth, aim.prices)
         return replace(decision, threshold=threshold)
@@ -148,7 +148,7 @@ class TwoClasses(Classes):
         rule = f"The answer is {code_span(self.classes[1])} above {decision.threshold:.4g}."
         return f"{super().in_card(decision)} {rule}"
 
-    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+    def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
         calibration = self.calibration_note(decision, settings, summary["held_out_rows"])
         aim = _aim(settings) * (settings.threshold is None)
         return (
@@ -187,7 +187,7 @@ class ManyClasses(Classes):
         return np.log(outputs + LEAST_CHANCE)
 
     def _aimed(
-        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: "EvaluateSettings"
+        self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: EvaluateSettings
     ) -> Decision:
         return replace(decision, class_weights=choose_class_weights(aim.goal or "accuracy", scores))
 
@@ -202,11 +202,11 @@ class ManyClasses(Classes):
     def phrase(self) -> str:
         return f"one of {len(self.classes):,} classes: {listing(self.classes)}"
 
-    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+    def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
         lean = f", after a lean towards rare classes{_aim(settings)}" * bool(decision.class_weights)
         calibration = self.calibration_note(decision, settings, summary["held_out_rows"])
         return f"It predicts the likeliest class{lean}. {calibration}"
 
 
-def _aim(settings: "EvaluateSettings") -> str:
+def _aim(settings: EvaluateSettings) -> str:
     return f", which suits {METRIC_NAMES[settings.goal]}" if settings.goal else ""

@@ -18,11 +18,11 @@ class Decision:
     # Predictions fall into bands, each with its own half width of interval, in the target's units.
     band_edges: list[float] = field(default_factory=list)
     half_widths: list[float] = field(default_factory=list)
-    tags: list["Decision"] = field(default_factory=list)  # each is decided as one of two classes
+    tags: list[Decision] = field(default_factory=list)  # each is decided as one of two classes
     at_least_one: bool = False  # whether a row with no likely tag gets its likeliest
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Decision":
+    def from_json(cls, stored: dict[str, Any]) -> Decision:
         return replace(cls(**stored), tags=[cls(**each) for each in stored.get("tags", [])])
 
     def to_json(self) -> dict[str, Any]:

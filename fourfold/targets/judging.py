@@ -18,7 +18,7 @@ class Judge:
     settings: EvaluateSettings
 
     @classmethod
-    def of_each(cls, targets: list[Target], settings: EvaluateSettings) -> list["Judge"]:
+    def of_each(cls, targets: list[Target], settings: EvaluateSettings) -> list[Judge]:
         """A setting goes to the targets that it suits, and must suit one."""
         stated = {key: getattr(settings, key) for key in settings.stated()}
         check_targets("evaluate.metric", settings.metric, [target.name for target in targets])

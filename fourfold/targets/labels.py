@@ -92,7 +92,7 @@ class Labels(Target):
         ]
         return {"classes": classes, "intervals": None}
 
-    def calibration_note(self, decision: Decision, settings: "EvaluateSettings", rows: int) -> str:
+    def calibration_note(self, decision: Decision, settings: EvaluateSettings, rows: int) -> str:
         if decision.is_calibrated:
             return f"Its probabilities were calibrated on {rows:,} held-out rows."
         if not settings.calibrate:

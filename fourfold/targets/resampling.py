@@ -23,13 +23,13 @@ class Samples:
     is_of_single_rows: bool = True  # and not of groups
 
     @classmethod
-    def whole(cls, rows: int) -> "Samples":
+    def whole(cls, rows: int) -> Samples:
         return cls(np.zeros(rows, np.intp), np.ones((1, 1)))
 
     @classmethod
     def bootstrap(
         cls, rows: int, groups: np.ndarray | None = None, resamples: int = RESAMPLES
-    ) -> "Samples":
+    ) -> Samples:
         """Rows of one group aren't independent, so they are drawn together."""
         units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
         unit_count = int(units.max()) + 1
@@ -37,7 +37,7 @@ class Samples:
         blocks = (np.random.default_rng(0).permutation(unit_count) % size)[units]
         return cls(blocks, _drawn_counts(size, resamples), groups is None)
 
-    def take(self, rows: np.ndarray) -> "Samples":
+    def take(self, rows: np.ndarray) -> Samples:
         return replace(self, blocks=self.blocks[rows])
 
     def total(self, values: np.ndarray) -> np.ndarray:

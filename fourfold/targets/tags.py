@@ -136,7 +136,7 @@ class Tags(Labels):
         return ops.sum(ops.softplus(logits) - logits * wanted, -1), hits
 
     def decide(
-        self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
+        self, outputs: np.ndarray, truth: np.ndarray, settings: EvaluateSettings, weighted: bool
     ) -> Decision:
         columns = [(outputs[:, [tag]], truth[:, tag].astype(np.intp)) for tag in range(self.width)]
         each = [calibrate(*column) if settings.calibrate else Decision() for column in columns]
@@ -161,7 +161,7 @@ class Tags(Labels):
         ]
         return candidates[int(np.argmax(np.nan_to_num(merits)))]
 
-    def _goal(self, settings: "EvaluateSettings") -> str:
+    def _goal(self, settings: EvaluateSettings) -> str:
         metric = settings.metric_of(self.name)
         return settings.optimize or (metric if metric in self.goals else self.verdict_metric)
 
@@ -221,7 +221,7 @@ class Tags(Labels):
         )
         return [*zip(actual, chosen, strict=True)]
 
-    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+    def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
         rows = summary["held_out_rows"]
         aim = f", which gave the held-out rows a good {METRIC_NAMES[self._goal(settings)]}"
         chosen = _rule(decision) + aim * bool(rows and settings.threshold is None)

@@ -90,14 +90,14 @@ class Target:
         wanted = self.wanted(truth)
         return wanted[:, np.argsort(-wanted.sum(axis=0), kind="stable")[:50]] * 1.0
 
-    def marks(self, truth: np.ndarray, other: "Target") -> np.ndarray:
+    def marks(self, truth: np.ndarray, other: Target) -> np.ndarray:
         """A float for each row, as `other` numbers it, which a changed value changes."""
         raise NotImplementedError
 
     def tolerance(self, marks: np.ndarray) -> float:
         return 0.5
 
-    def simple_parts(self, truth: np.ndarray) -> list[tuple["Target", np.ndarray]]:
+    def simple_parts(self, truth: np.ndarray) -> list[tuple[Target, np.ndarray]]:
         """The target as some that scikit-learn can fit, whose outputs go side by side."""
         return [(self, truth)]
 
@@ -107,14 +107,14 @@ class Target:
 
     # Training
 
-    def forms(self, truth: np.ndarray, time: str | None) -> list["Target"]:
+    def forms(self, truth: np.ndarray, time: str | None) -> list[Target]:
         """The ways to learn it that are worth a try, the plainest first."""
         return [self]
 
     def form_notes(self) -> list[str]:
         return []
 
-    def fitted(self, truth: np.ndarray, settings: "EncodeSettings") -> Self:
+    def fitted(self, truth: np.ndarray, settings: EncodeSettings) -> Self:
         return self
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
@@ -158,7 +158,7 @@ class Target:
     # Deciding
 
     def decide(
-        self, outputs: np.ndarray, truth: np.ndarray, settings: "EvaluateSettings", weighted: bool
+        self, outputs: np.ndarray, truth: np.ndarray, settings: EvaluateSettings, weighted: bool
     ) -> Decision:
         """Settle the decision on held-out rows. `weighted`: trained with class weights."""
         raise NotImplementedError
@@ -173,7 +173,7 @@ class Target:
         scores = self.scores(outputs, decision)
         return self.answers_type(truth, scores, self.choose(scores, decision))
 
-    def adopted(self, other: "Target", answers: Answers) -> Answers:
+    def adopted(self, other: Target, answers: Answers) -> Answers:
         """The scores and choices of a model of `other`, in this target's own classes."""
         return answers
 
@@ -222,7 +222,7 @@ class Target:
         """`classes` and `intervals`, for `evaluation.json`."""
         raise NotImplementedError
 
-    def decision_note(self, decision: Decision, settings: "EvaluateSettings", summary: Json) -> str:
+    def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
         raise NotImplementedError
 
     def cautions(self, summary: Json) -> list[str]:

@@ -43,7 +43,7 @@ class Checkpoint:
         try:
             with np.load(self._path) as saved:
                 arrays = dict(saved)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:
             return 0
         progresses = [Progress(**each) for each in json.loads(arrays["progress"].tobytes())]
         if (done := max(len(each.history) for each in progresses)) > self._fits[0].last_epoch:

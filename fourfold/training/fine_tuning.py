@@ -49,7 +49,7 @@ class Lessons:
     truths: list[np.ndarray]  # for each target, as it encodes them
 
     @classmethod
-    def of(cls, source: Embeddable, frozen: Embedder, targets: list[Target]) -> "Lessons":
+    def of(cls, source: Embeddable, frozen: Embedder, targets: list[Target]) -> Lessons:
         lengths = np.array([max(map(len, frozen.cut(cell)), default=0) for cell in source], int)
         columns, rows = np.divmod(places := np.flatnonzero(lengths), max(len(source.rows), 1))
         pairs = zip(targets, source.dataset.truths, strict=True)
@@ -121,7 +121,9 @@ class _Tuner:
         self._sample = vectors, *self._wanted(train, sample)
         columns = int(train.columns.max()) + 1  # each has a head of its own
         # Adam's small steps would take long to bring a rare tag's bias down.
-        usual = np.hstack([*map(_usual_logits, targets, train.truths)]).astype(np.float32)
+        usual = np.hstack([*map(_usual_logits, targets, train.truths, strict=False)]).astype(
+            np.float32
+        )
         weights = tf.zeros((about.width, columns, len(usual)))
         self._head = [tf.Variable(weights), tf.Variable(tf.stack([usual] * columns))]
 

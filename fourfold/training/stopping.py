@@ -28,7 +28,7 @@ class Standing:
     @classmethod
     def of(
         cls, layout: Layout, outputs: np.ndarray, truths: list[np.ndarray], is_choosing: bool = True
-    ) -> "Standing":
+    ) -> Standing:
         loss, plain, gain, scores = 0.0, [], 0.0, np.zeros(1 + _RESAMPLES)
         for target, span, truth in zip(layout.targets, layout.spans, truths, strict=True):
             known = target.known(truth)
@@ -49,7 +49,7 @@ class Standing:
         return cls([loss, *plain], overflowed, loss - gain, float(scores[0]), float(scores.std()))
 
     @classmethod
-    def of_all(cls, each: list["Standing"]) -> "Standing":
+    def of_all(cls, each: list[Standing]) -> Standing:
         figures, *means, error = (
             np.mean(part, axis=0) for part in zip(*map(astuple, each), strict=True)
         )
@@ -88,7 +88,7 @@ class Hindsight:
     shares: np.ndarray | None = None  # (outputs, paths)
 
     @classmethod
-    def of_all(cls, each: list["Hindsight"]) -> "Hindsight":
+    def of_all(cls, each: list[Hindsight]) -> Hindsight:
         medians = np.median([(one.epoch, one.table_epoch) for one in each], axis=0)
         epoch, table_epoch = map(math.ceil, medians)
         shares = [one.shares for one in each if one.shares is not None]

@@ -46,7 +46,7 @@ def train_to_the_end(
         if done > resumed:
             checkpoint.save()
         advance(len(fits) * (epochs - done))
-        return list(map(finish, fits, scored or [None] * len(fits)))
+        return list(map(finish, fits, scored or [None] * len(fits), strict=False))
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def _add(
     settings: dict[str, Any],
     family: str | None,
     source: Path,
-    draft: "Draft | None" = None,
+    draft: Draft | None = None,
 ) -> None:
     pipeline = _validated(name, settings, source, family or "ann")
     local_state(root).mkdir(parents=True, exist_ok=True)
@@ -136,7 +136,7 @@ def _free_path(root: Path, name: str, origin: Origin) -> Path:
     raise FourfoldError(f"{paths[-1]} already holds other data. Choose another name.")
 
 
-def _snapshot(root: Path, name: str, draft: "Draft") -> str:
+def _snapshot(root: Path, name: str, draft: Draft) -> str:
     from ..machinery.snapshots import add_snapshot
 
     path = _free_path(root, name, draft.origin)

@@ -44,7 +44,7 @@ class Delivery:
         first, others = self.files[0].path, len(self.files) - 1
         return f"{first} and {others:,} more" if others else first
 
-    def halves(self) -> list["Delivery"]:
+    def halves(self) -> list[Delivery]:
         """To try after a failure, so that one damaged image holds up no other."""
         middle = len(self.files) // 2
         parts = (self.files[:middle], self.files[middle:]) if middle else ()

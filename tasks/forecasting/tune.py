@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def tune(paths: PipelinePaths) -> None:
-    def folds(settings: TuneSettings, scratch: Path) -> "FoldSource":
+    def folds(settings: TuneSettings, scratch: Path) -> FoldSource:
         from fourfold.forecasting.history import History
         from fourfold.training.search.rolling import RollingFolds
 

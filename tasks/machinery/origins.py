@@ -117,7 +117,7 @@ def _database(scheme: str, rest: str, query: str | None) -> Origin:
     scheme = re.sub(r"^postgres\b", "postgresql", scheme)  # as hosting services spell it
     try:
         url = make_url(f"{scheme}://{rest}")
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url and url.get_backend_name() == "sqlite":
         # SQLite would make a missing file, and a schedule runs in another folder.

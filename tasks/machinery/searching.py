@@ -81,7 +81,7 @@ def _context(paths: PipelinePaths, settings: TuneSettings) -> str:
 
 
 @contextmanager
-def _workers(paths: PipelinePaths) -> Iterator["Workers"]:
+def _workers(paths: PipelinePaths) -> Iterator[Workers]:
     from fourfold.params.loading import dask_scheduler
     from fourfold.training.search.workers import dask_workers, local_workers
 

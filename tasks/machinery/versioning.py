@@ -276,7 +276,7 @@ def _is_cached(out: Any) -> bool:
     """Whether DVC's cache holds all that is at this path now."""
     try:
         check(out.cache, load(out.cache, out.get_hash()))
-    except (FileNotFoundError, ObjectFormatError):
+    except FileNotFoundError, ObjectFormatError:
         return False
     return True
 

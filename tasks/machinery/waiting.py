@@ -13,7 +13,7 @@ from fourfold.core.console import say
 T = TypeVar("T")
 
 
-def when_free(
+def when_free[T](
     take: Callable[[], T], busy: type[Exception], holder: Callable[[Exception], str]
 ) -> T:
     """Call `take` until it stops raising `busy`, and say once who is in the way."""

@@ -1,26 +1,20 @@
-"""`make test-lowest` tries the floors. This keeps out the versions that are known to fail."""
+"""The tests run on the pinned versions, so no older release may be installed."""
 
 import tomllib
 from pathlib import Path
 
-import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-NEWEST_THAT_FAILS = {
-    "chardet": "7.7.0",  # confuses character sets that look alike
-    "duckdb": "1.4.3",  # fails on Parquet
-    "numpy": "2.1.3",  # breaks the export to LiteRT
-    "onnxruntime": "1.25.1",  # gives a simple recurrent network other answers than Keras
-    "openpyxl": "3.1.4",  # pandas refuses it
-    "pillow": "11.2.1",  # has no AVIF
-    "python-calamine": "0.11.0",  # can't load merged cells on request
-    "ruamel.yaml": "0.18.17",  # brings a C parser, whose errors are worded otherwise
-    "streamlit": "1.60.0",  # has no `server.allowedHosts`
-}
+CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize(("name", "version"), NEWEST_THAT_FAILS.items())
-def test_a_version_that_fails_cannot_be_installed(name, version):
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    needs = map(Requirement, [*project["dependencies"], *project["optional-dependencies"]["app"]])
-    assert version not in {each.name: each.specifier for each in needs}[name]
+def test_each_floor_is_the_pinned_release():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = [each for name, each in project["optional-dependencies"].items() if name != "dev"]
+    pinned = map(Requirement, (CHECKOUT / "constraints.txt").read_text().splitlines())
+    pins = {each.name: Version(next(iter(each.specifier)).version) for each in pinned}
+    for needed in map(Requirement, sum(extras, project["dependencies"])):
+        floor = min(Version(each.version) for each in needed.specifier)
+        assert floor.release[:2] == pins[canonicalize_name(needed.name)].release[:2], needed

@@ -100,7 +100,7 @@ def _numbers(coded: Coded) -> list[float] | None:
     for value in coded.values:
         try:
             numbers.append(float(value))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             if read_number(value) is not BLANK:
                 return None
             numbers.append(np.nan)

@@ -84,6 +84,6 @@ def _decode(text: str, source: Source, first_line: int) -> Any:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         line, problem = first_line + error.lineno - 1, error.msg
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         line, problem = first_line, "It is nested too deeply, or has too long a number"
     raise FourfoldError(f"{source.name}, line {line}: this is not valid JSON. {problem}.")

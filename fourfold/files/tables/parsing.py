@@ -59,7 +59,7 @@ def parse_columns(
     content, blanks = text.encode(), {i: BLANKS for i in range(width) if i not in dtypes}
     try:
         frame = _read(content, dialect, dtype=dtypes, na_values=blanks, keep_default_na=False)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     if frame.shape != (lines, width) or _has_empty_row(frame):
         return None

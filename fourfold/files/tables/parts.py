@@ -61,7 +61,7 @@ def _live_paths(log: list[Source], name: str) -> set[str]:
                 raise FourfoldError(f"{name} keeps its list of files elsewhere. {_EXPORT}")
     except FourfoldError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise FourfoldError(f"{name} is damaged. Copy the whole table again.") from None
     if any(files.values()):
         raise FourfoldError(f"{name} marks rows as deleted, which its files still hold. {_EXPORT}")

@@ -22,7 +22,7 @@ def saved(upload: Any) -> Iterator[tuple[Path, Path]]:
         yield source, Path(scratch, ".predictions.csv")
 
 
-def once_for(job: Hashable, work: Callable[[], Result]) -> Result:
+def once_for[Result](job: Hashable, work: Callable[[], Result]) -> Result:
     """Streamlit runs the page again on every change, and a file need not be scored again."""
     if st.session_state.get("job") != job:
         with st.spinner("Predicting"):

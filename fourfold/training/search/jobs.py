@@ -32,7 +32,7 @@ class Job:
         """Each one's `validation` comes out of its training rows, so `held_out` steers nothing."""
         return [Fold.open(each) for each in sorted(folder.iterdir())]
 
-    def validate(self, folds: list[Any]) -> list["Outcome"]:
+    def validate(self, folds: list[Any]) -> list[Outcome]:
         from .cross_validation import cross_validate
 
         return cross_validate(folds, self)
