@@ -15,6 +15,7 @@ import tf2onnx
 from ..members.graph import OPSET
 from ..networks.family import Tensor
 from ..networks.network import Network, states_of
+from .onnx_einsum import expand_einsums, set_aside
 from .onnx_recurrence import add_recurrence, is_native
 
 _LARGE_MATRIX = 1 << 16
@@ -90,8 +91,12 @@ def _converted(network: Network, passed: dict[str, int]) -> onnx.ModelProto:
     signature = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in given.items()]
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         exported, _ = tf2onnx.convert.from_function(
-            tf.function(call, autograph=False), signature, opset=OPSET
+            tf.function(call, autograph=False),
+            signature,
+            OPSET,
+            custom_op_handlers={"Einsum": (set_aside, [])},
         )
+    expand_einsums(exported)
     return exported
 
 
