@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from .core.errors import FourfoldError
     from .estimators import Classifier, Regressor
     from .releases.locate import load
+    from .tasks.notebook.training import train  # pyright: ignore[reportMissingImports]
 
-__all__ = ["Classifier", "FourfoldError", "Regressor", "load"]
+__all__ = ["Classifier", "FourfoldError", "Regressor", "load", "train"]
 
 # Imported on first use, so that no command pays for a library that it doesn't call.
 _HOMES = {
@@ -16,6 +17,7 @@ _HOMES = {
     "FourfoldError": ".core.errors",
     "Regressor": ".estimators",
     "load": ".releases.locate",
+    "train": ".tasks.notebook.training",
 }
 
 
@@ -23,3 +25,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -34,14 +34,20 @@ def configure(paths: PipelinePaths) -> None:
 
 def step_configs(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     """What each step needs and no more, since any change to a step's share reruns it."""
-    settings = (_forecast_settings if pipeline.forecast else _row_settings)(pipeline)
+    settings = step_settings(root, pipeline)
     # DVC doesn't watch an encoder's folder, so its content reaches the steps as a setting.
     pinned = read_json(root / PIN).get("encoders", {})
     for kind, name in pipeline.model.encoders.items():
         for step in ["embed", *["ingest"] * (kind == "image")] if name in pinned else ():
             settings[step][f"{kind}_files"] = pinned[name]
     installed, modules = fingerprints(root), FORECASTING if pipeline.forecast else {}
-    return {step: settings.get(step, {}) | installed[modules.get(step, step)] for step in STEPS}
+    return {step: settings[step] | installed[modules.get(step, step)] for step in STEPS}
+
+
+def step_settings(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:
+    """All that the steps read of their files. `fourfold.train` gives them no more."""
+    settings = (_forecast_settings if pipeline.forecast else _row_settings)(pipeline)
+    return {step: settings.get(step, {}) for step in STEPS}
 
 
 def _forecast_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:

@@ -36,7 +36,8 @@ def cells_of(series: Any) -> Cells:
             if held == "floating" or not (np.abs(numbers) >= EXACT_BELOW).any():
                 return numbers
         return Coded.of(series.astype(object).where(series.notna(), None).tolist())
-    if len(series) > _FEW_ROWS and held in ("string", "boolean"):
+    is_nullable = isinstance(dtype, pd.BooleanDtype)  # whose blank can't even be compared
+    if is_nullable or (len(series) > _FEW_ROWS and held in ("string", "boolean")):
         codes, values = series.factorize()
         return _with_blank(codes, values.tolist())
     return code_cells(str(series.name), series.tolist())

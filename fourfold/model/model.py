@@ -7,7 +7,7 @@ from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,10 @@ from ..data.rows import Rows, in_its_file, is_row
 from ..files.cells import CellError
 from ..targets.decision import Decision
 from ..targets.target import Target
+from .copies import TemporaryFolder, contents, save_copy, unpack
 from .heads import heads_of
-from .manifest import DECISION, ENCODER, FORMAT_VERSION, ONNX, Manifest
+from .inline import Report
+from .manifest import DECISION, ENCODER, FORMAT_VERSION, METRICS, ONNX, Manifest
 from .member import Member, OnnxMember
 from .reasons import reasons_for
 
@@ -35,6 +37,10 @@ _ANSWER_CELLS = 1_000_000
 
 class NoAnswer(CellError):
     """The network overflowed on a row."""
+
+
+class NoReport(FourfoldError, AttributeError):
+    """An `AttributeError` too, for `hasattr` and whatever else looks through an object."""
 
 
 @dataclass(frozen=True)
@@ -203,8 +209,18 @@ def outputs_of_one(
     return np.vstack([target.decode(member(encoder.transform(chunk))) for chunk in chunks])
 
 
+class Maker(Protocol):
+    """What still has the rows and settings that a model was trained with."""
+
+    def to_pipeline(self, project: Path, name: str | None) -> None: ...
+
+
 class Bundle(Model):
     """A model as it ships: a folder of JSON and ONNX."""
+
+    _report: Report | None = None
+    _maker: Maker | None = None
+    _home: TemporaryFolder | None = None
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
@@ -232,5 +248,48 @@ class Bundle(Model):
         numbers = {name: {"type": "number"} for name in self.columns}
         return numbers | {head.columns[0]: head.target.json_schema() for head in self.heads}
 
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """Its test and validation scores, and the baselines', as in `metrics.json`."""
+        return read_json(self.manifest.checked(METRICS))
+
+    @property
+    def report(self) -> Report:
+        """The report of a model from `fourfold.train`. A notebook shows it in place."""
+        if self._report is None:
+            raise NoReport(
+                "A bundle holds no report, since that shows rows of the data. In its project, run "
+                f"`fourfold report {self.manifest.name}`. `metrics` has its scores."
+            )
+        return self._report
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the bundle to the folder `path`, for `fourfold.load` and every command."""
+        save_copy(self.manifest, folder := Path(path).expanduser())
+        return folder
+
+    def to_pipeline(self, project: str | PathLike[str], name: str | None = None) -> None:
+        """Put the rows and settings that `fourfold.train` got into a project, made if need be."""
+        if self._maker is None:
+            raise FourfoldError(
+                "This model was loaded or unpickled, so it no longer has its rows. Call "
+                "`to_pipeline` on what `fourfold.train` returns, or use `fourfold add`."
+            )
+        self._maker.to_pipeline(Path(project).expanduser().resolve(), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self), list(contents(self.manifest)), self._report)
+
+    def _repr_html_(self) -> str | None:
+        return self._report and self._report._repr_html_()
+
     def __repr__(self) -> str:
         return f"<Fourfold model {self.manifest.name!r} {self.manifest.id}>"
+
+
+def _unpickled(kind: type[Bundle], files: list[tuple[str, bytes]], report: Report | None) -> Bundle:
+    home = TemporaryFolder()
+    unpack(files, home.path)
+    model = kind(Manifest.open(home.path))
+    model._home, model._report = home, report
+    return model

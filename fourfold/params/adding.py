@@ -40,8 +40,11 @@ def pipeline_lines(
         n for n in KINDS[kind].usual_settings if "forecast" not in sections or is_used("model", n)
     ]
     model = {"kind": kind, "recipe": "tuned", **dict.fromkeys(usual, "auto")}
+    sections = dict(sections)
+    model |= sections.pop("model", {})
+    training = _TRAINING | {"seed": 42} | sections.pop("train", {})
     comments = {key: f"  # {' '.join(remark.split())}" for key, remark in remarks.items()}
-    network, training = [f"  model: {_yaml(model)}"], _TRAINING | {"seed": 42}
+    network = [f"  model: {_yaml(model)}"]
     if encoders:
         network = ["  model:", *(f"    {key}: {value}" for key, value in model.items())]
         network.append("    pretrained:")
@@ -56,7 +59,8 @@ def pipeline_lines(
         f"  # dvc exp run -S pipelines.{name}.model.units=64",
         *network,
         f"  train: {_yaml(training)}",
-        "  # tune: auto  # searches for the best shape and learning rate",
+        *["  # tune: auto  # searches for the best shape and learning rate"]
+        * ("tune" not in sections),
     ]
 
 

@@ -44,7 +44,7 @@ def add_pipeline(
 
     Under `pretrained` it may hold an encoder's name, or None, for a type of column.
     """
-    _check_name(root, name)
+    check_name(root, name)
     if origin := origin_of(str(settings["data"]["path"]), query):
         _add_from(root, name, settings, family, origin)
         return
@@ -89,19 +89,21 @@ def _add(
             tried = attempt.as_rows(will_be_copied=is_lone_file(source) and not draft)
     loaded, dataset, family = tried.loaded, tried.dataset, tried.family
     with project_lock(root):
-        _check_name(root, name)
+        check_name(root, name)
         if draft:
             path = _snapshot(root, name, draft)
         else:
             path = _versioned(root, name, source, loaded, dataset)
-        data = _data_section(settings["data"] | {"path": path}, loaded, dataset)
+        data = data_section(settings["data"] | {"path": path}, loaded, dataset)
         task = ", ".join(target.title for target in dataset.targets)
         remarks = {"target" if "target" in data else "path": task}
-        _write(root, pipeline_lines(name, family, data, tried.sections, remarks, tried.encoders))
+        write_pipeline(
+            root, pipeline_lines(name, family, data, tried.sections, remarks, tried.encoders)
+        )
     say(f"Added the {family} pipeline '{name}' to {PARAMS}. Next:\n\n  dvc repro")
 
 
-def _check_name(root: Path, name: str) -> None:
+def check_name(root: Path, name: str) -> None:
     if not re.fullmatch(NAME_PATTERN, name):
         raise FourfoldError(
             f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
@@ -186,7 +188,7 @@ def _can_stay(root: Path, path: Path) -> bool:
     return tracked or path.parent == root / "data" / "raw" or is_unversioned(root, path)
 
 
-def _data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> dict[str, Any]:
+def data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> dict[str, Any]:
     """Name the columns as the file does, and pin what new rows must not change."""
     exact = loaded.data.model_dump(mode="json")
     data = {key: value if key == "path" else exact[key] for key, value in stated.items()}
@@ -208,7 +210,7 @@ def _by_target(values: dict[str, Any], dataset: Dataset) -> Any:
     return values if len(dataset.targets) > 1 else values[dataset.targets[0].name]
 
 
-def _write(root: Path, lines: list[str]) -> None:
+def write_pipeline(root: Path, lines: list[str]) -> None:
     path = (root / PARAMS).resolve()
     newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
     text = with_pipeline(Document(root).text, lines)

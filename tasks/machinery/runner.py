@@ -52,10 +52,16 @@ def _run_step(step: str, paths: PipelinePaths) -> None:
     # A stage outlives a `dvc repro` that is killed, and DVC's locks don't know of it.
     lock = local_state(paths.root) / "locks" / paths.name
     with file_lock(lock, f"another step of {paths.name}"), _guarded(step, paths):
-        with _view_of_the_data(step, paths), _cache_of_vectors(step, paths):
-            getattr(import_module(f"..{_module_of(step, paths)}", __package__), step)(paths)
+        with _view_of_the_data(step, paths):
+            call_step(step, paths)
         if step == "train":
             write_json(paths.machine, describe_machine())
+
+
+def call_step(step: str, paths: PipelinePaths) -> None:
+    """The step alone, without the locks and checks that DVC's records need."""
+    with _cache_of_vectors(step, paths):
+        getattr(import_module(f"..{_module_of(step, paths)}", __package__), step)(paths)
 
 
 def _module_of(step: str, paths: PipelinePaths) -> str:
