@@ -46,6 +46,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="classification, regression or tags, for all targets or for one, if not inferred",
     )
     parser.add_argument(
+        "--derive",
+        metavar="NAME=SQL",
+        action="append",
+        default=[],
+        help="a new column, computed from each row's others, as in 'per_room=price / rooms'",
+    )
+    parser.add_argument(
         "--forecast", metavar="STEPS", type=int, help="forecast the target so many steps ahead"
     )
     parser.add_argument("--time", metavar="COLUMN", help="the dates or numbers that order the rows")
@@ -99,6 +106,7 @@ def _how_to_set(error: FourfoldError) -> str:
         own |= {f"forecast.{key}": f"--{key} COLUMN" for key in ("time", *_FORECAST_LISTS)}
         own |= {f"model.pretrained.{k}": f"--pretrained {k}=ENCODER" for k in ("text", "image")}
         flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
+        flag = "--derive NAME=SQL" if error.key.startswith("data.derive") else flag
     return f"With `fourfold add`, use {flag or '--set KEY=VALUE, as in --set data.decimal=.'}"
 
 
@@ -118,6 +126,11 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
             raise FourfoldError(
                 "Give --task once for all targets, or as --task TARGET=TASK for each."
             )
+    for assignment in arguments.derive:
+        name, _, sql = map(str.strip, assignment.partition("="))
+        if not (name and sql):
+            raise FourfoldError(f"--derive takes NAME=SQL, but got {assignment!r}.")
+        data.setdefault("derive", {})[name] = sql
     if arguments.column_names:
         data["column_names"] = [name.strip() for name in arguments.column_names.split(",")]
     settings: dict[str, Any] = {"data": data, "split": {}, "forecast": _forecast(arguments)}

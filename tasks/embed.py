@@ -30,7 +30,7 @@ def _made(paths: PipelinePaths, plan: EmbedPlan) -> dict[str, object]:
     from .machinery.fetching import fetched
 
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
-    for kind in plan.encoders.keys() - {column.type for column in dataset.columns}:
+    for kind in plan.encoders.keys() - {column.type for column in dataset.learnt_columns}:
         problem = f"has no effect, since no column holds {kind}s. Remove it."
         raise SettingError(f"model.pretrained.{kind}", problem)
     frozen, final, towerless = {}, {}, []

@@ -38,7 +38,7 @@ def encode(paths: PipelinePaths) -> None:
     names, encoders = list(fits), dict.fromkeys(fits, first)
 
     # An encoder learns a text's telling words from the targets, and a date's range from the rows.
-    is_dense = not (first.layout.has_towers or any(each.has_ngrams for each in dataset.features))
+    is_dense = not (first.layout.has_towers or dataset.has_ngrams)
     is_bagged = len(trials) > 1 and dataset.times is None and is_dense
     if len(trials) > 1:
         fits["whole"] = TrialRows(np.concatenate([split.train, split.validation]), _NO_ROWS)

@@ -37,6 +37,7 @@ def export(paths: PipelinePaths) -> None:
             provenance,
             Making.of(paths, encoder.targets),
             cautions_of(of_each_target(read_json(paths.evaluation))),
+            encoder.derivation.formulas,
         )
 
     write_bundle(paths, shipped / "encoder.json", probe, card)

@@ -20,6 +20,7 @@ from ..files.places import FileForm, Places
 from ..files.texts import SharedFile, Texts
 from ..targets import target_from_json, target_to_json
 from ..targets.target import Target
+from .derivation import Derivation
 from .rows import Rows
 
 _AMOUNTS, _CODES = "amounts.npy", "codes.npy"
@@ -30,7 +31,7 @@ _LONG = 2_000_000
 
 @dataclass(frozen=True)
 class Dataset:
-    columns: list[Column]
+    columns: list[Column]  # that callers send
     read: Callable[[], Rows]  # all of them, which the steps that only count or split never need
     targets: list[Target]
     truths: list[np.ndarray]
@@ -42,6 +43,7 @@ class Dataset:
     times: np.ndarray | None = None
     profile: dict[str, Any] = field(default_factory=dict)
     anchors: np.ndarray | None = None  # the hashes that place rows in the split, if not their own
+    derivation: Derivation = field(default_factory=Derivation)
 
     def __len__(self) -> int:
         return len(self.row_hashes)
@@ -49,6 +51,16 @@ class Dataset:
     @cached_property
     def features(self) -> list[Feature]:
         return [feature_of(column) for column in self.columns]
+
+    @cached_property
+    def learnt_columns(self) -> list[Column]:
+        """With the derived ones, and without those that serve only to derive them."""
+        seen = [each for each in self.columns if each.name not in self.derivation.only_sources]
+        return seen + self.derivation.columns
+
+    @property
+    def has_ngrams(self) -> bool:
+        return any(feature_of(column).has_ngrams for column in self.learnt_columns)
 
     def truth_hashes(self, rows: np.ndarray | slice) -> np.ndarray:
         pairs = zip(self.targets, self.truths, strict=True)
@@ -110,6 +122,7 @@ class Dataset:
             "targets": [target_to_json(target) for target in self.targets],
             "form": asdict(self.form),
         }
+        schema |= {"derivation": self.derivation.to_json()} if self.derivation.formulas else {}
         write_json(folder / "files.json", self.places.names, indent=None)
         write_json(folder / "profile.json", self.profile)
         write_json(folder / "schema.json", schema)
@@ -129,6 +142,7 @@ class Dataset:
             places=Places(read_json(folder / "files.json"), files, lines),
             form=FileForm(**schema["form"]),
             profile=read_json(folder / "profile.json"),
+            derivation=Derivation.from_json(schema.get("derivation", {})),
             **facts,
         )
 

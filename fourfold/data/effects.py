@@ -35,13 +35,14 @@ def _require(
 
 
 def _types(dataset: Dataset) -> set[str]:
-    return {column.type for column in dataset.columns}
+    return {column.type for column in dataset.learnt_columns}
 
 
-def check_names(data: DataSettings) -> None:
-    """Columns that are given two parts that rule each other out."""
+def check_names(data: DataSettings, sources: Collection[str] = ()) -> None:
+    """Columns that are given two parts that rule each other out. Formulas read `sources`."""
     inputs = {"keep": data.keep, "text": data.text or [], "image": data.images}
-    for key, names in (inputs | {"types": list(data.types)}).items():
+    typed = [name for name in data.types if name not in sources]
+    for key, names in (inputs | {"types": typed}).items():
         if both := [name for name in names if name in data.drop]:
             raise SettingError(
                 f"data.{key}", f"has no effect on {listing(both)}, which is dropped."
@@ -54,7 +55,8 @@ def check_names(data: DataSettings) -> None:
 
 def check_data(data: DataSettings, dataset: Dataset, readers: set[str]) -> None:
     """`readers` are the kinds of table file that were read."""
-    types, pairs = _types(dataset), [t.name for t in dataset.targets if t.task == "binary"]
+    types = {column.type for column in dataset.columns}
+    pairs = [target.name for target in dataset.targets if target.task == "binary"]
     is_timed = dataset.times is not None
     has_numbers = types & _NUMBERS or is_timed or any(t.is_amount for t in dataset.targets)
     named = [t.name for t in dataset.targets if data.positive_of(t.name) is not None]

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,9 +13,9 @@ import numpy as np
 from ..core.arrays import RowWriter, widen
 from ..core.disk import read_json, write_json
 from ..core.threads import in_order, suits_threads
-from ..features import feature_of
+from ..features import feature_of, settle_column
 from ..features.category import MOST_ONE_HOT
-from ..features.column import Column
+from ..features.column import AS_COMPUTED, Column
 from ..features.feature import Feature, Lesson
 from ..features.scaling import Scaler
 from ..files.places import FileForm
@@ -22,6 +23,7 @@ from ..pretrained.folders import Embedders, Locate, described, opened
 from ..targets import target_from_json, target_to_json
 from ..targets.target import Target
 from .dataset import Dataset, chunk_rows
+from .derivation import Derivation
 from .examples import Examples, Inputs, Layout, goals_of, is_padded
 from .rows import Rows, read_rows, take_cells
 
@@ -34,13 +36,27 @@ _CROSSED_COLUMNS = 8
 
 
 class Encoder:
-    """It gathers what the fitted features give into the inputs that `Layout` lists."""
+    """It gathers what the fitted features give into the inputs that `Layout` lists.
+
+    `features` are the columns that callers send, and `derived` those that it computes from them.
+    """
 
     def __init__(
-        self, features: list[Feature], targets: list[Target], form: FileForm, crosses: list[Any]
+        self,
+        features: list[Feature],
+        targets: list[Target],
+        form: FileForm,
+        crosses: list[Any],
+        derivation: Derivation | None = None,
     ) -> None:
-        self.features, self.targets, self.form, self._crosses = features, targets, form, crosses
+        """Here `features` has both."""
+        self.targets, self.form, self._crosses = targets, form, crosses
         self.by_name = {feature.name: feature for feature in features}
+        self.derivation = derivation or Derivation()
+        self.derived = [self.by_name[column.name] for column in self.derivation.columns]
+        self.features = [feature for feature in features if feature not in self.derived]
+        features = [each for each in features if each.name not in self.derivation.only_sources]
+        self._watched = [feature for feature in features if feature not in self.derived]
         self.embedders = {each.column.type: each.embedder for each in features if each.embedder}
         self._scaled = [feature for feature in features if feature.scales]
         scales = [scale for feature in self._scaled for scale in feature.scales]
@@ -49,7 +65,7 @@ class Encoder:
         indicated = [feature for feature in features if feature.indicator_count]
         self._indicated = sorted(indicated, key=lambda feature: feature.has_parts)
         self._embedded = [feature for feature in features if feature.is_embedded]
-        self._bounded = {feature.name: feature.bounds for feature in features if feature.bounds}
+        self._bounded = {each.name: each.bounds for each in self.features if each.bounds}
         self._bounds = np.reshape([*self._bounded.values()], (-1, 2)).T[:, :, None]
         self._category_starts = np.cumsum([0, *(each.id_count for each in self._embedded)])
 
@@ -102,23 +118,30 @@ class Encoder:
         step, columns = len(rows) // _SAMPLE_ROWS + 1, dataset.read().columns
         goals = goals_of(dataset.targets, [truth[rows[::step]] for truth in dataset.truths])
         outputs = sum(target.width for target in dataset.targets)
-        if not any(feature.has_ngrams for feature in dataset.features):
+        if not dataset.has_ngrams:
             plan = plan.model_copy(update={"ngrams": False})
+        derivation, derived = dataset.derivation, _derived_cells(dataset, rows)
+
+        def cells(name: str, stride: int) -> Any:
+            if name in derived:
+                return derived[name][::stride]
+            return take_cells(columns[name], rows[::stride])
 
         def fitted(feature: Feature) -> Feature:
-            def cells(stride: int) -> Any:
-                return take_cells(columns[feature.name], rows[::stride])
-
-            embedder = (embedders or {}).get(feature.column.type)
-            lesson = Lesson(cells, len(rows), plan, goals, step, outputs, embedder)
+            is_seen = feature.name not in derivation.only_sources
+            embedder = (embedders or {}).get(feature.column.type) if is_seen else None
+            own = partial(cells, feature.name)
+            lesson = Lesson(own, len(rows), plan, goals, step, outputs, embedder)
             return feature_of(feature.column, feature.fit(lesson), embedder)
 
-        features = [*in_order(fitted, dataset.features, threaded=suits_threads(len(rows)))]
+        unfitted = [*dataset.features, *map(feature_of, derivation.columns)]
+        features = [*in_order(fitted, unfitted, threaded=suits_threads(len(rows)))]
         targets = _fitted_targets(dataset, rows, plan.settings)
         strengths = {
-            each: _association(each.ids(take_cells(columns[each.name], rows[::step])), goals)
+            each: _association(each.ids(cells(each.name, step)), goals)
             for each in features
             if plan.crosses and 0 < each.id_count <= MOST_ONE_HOT + 1
+            if each.name not in derivation.only_sources
         }
         strongest = sorted(strengths, key=lambda feature: -strengths[feature])[:_CROSSED_COLUMNS]
         crosses = [
@@ -126,23 +149,29 @@ class Encoder:
             for first, second in combinations(strongest, 2)
             if first.id_count * second.id_count * 5 <= len(rows)
         ]
-        return cls(features, targets, dataset.form, crosses)
+        return cls(features, targets, dataset.form, crosses, derivation)
 
     def with_targets(self, dataset: Dataset, rows: np.ndarray, settings: EncodeSettings) -> Self:
         """The same features, for the data set's targets in another form."""
         targets = _fitted_targets(dataset, rows, settings)
-        return type(self)(self.features, targets, self.form, self._crosses)
+        return type(self)(
+            [*self.by_name.values()], targets, self.form, self._crosses, self.derivation
+        )
 
     def save(self, path: Path) -> None:
         write_json(path, self.to_json(), indent=None)
 
     def to_json(self) -> dict[str, Any]:
         stored = {
-            "features": [{"column": asdict(f.column), "state": f.state} for f in self.features],
+            "features": [
+                {"column": asdict(f.column), "state": f.state} for f in self.by_name.values()
+            ],
             "targets": [target_to_json(target) for target in self.targets],
             "form": asdict(self.form),
             "crosses": self._crosses,
         }
+        if self.derived:
+            stored["derivation"] = self.derivation.to_json()
         if self.embedders:
             stored["pretrained"] = described(self.embedders)
         return stored
@@ -156,18 +185,32 @@ class Encoder:
     def from_json(cls, stored: dict[str, Any], locate: Locate = Path) -> Self:
         embedders = opened(stored.get("pretrained", []), locate)
         columns = [(Column(**each["column"]), each["state"]) for each in stored["features"]]
+        derivation = Derivation.from_json(stored.get("derivation", {}))
+        unread = derivation.only_sources
         return cls(
-            [feature_of(column, state, embedders.get(column.type)) for column, state in columns],
+            [
+                feature_of(c, state, None if c.name in unread else embedders.get(c.type))
+                for c, state in columns
+            ],
             [target_from_json(each) for each in stored["targets"]],
             FileForm(**stored["form"]),
             stored["crosses"],
+            derivation,
         )
 
     def read(self, data: Any) -> Rows:
         """A DataFrame, records, texts, images or arrays, read by the types settled at training."""
         return read_rows(self.features, data)
 
+    def completed(self, rows: Rows) -> Rows:
+        """With each derived column that they lack."""
+        if not self.derived:
+            return rows
+        cells = self.derivation.cells(self.features, rows)
+        return Rows({f.name: f.read(cells[f.name]) for f in self.derived} | rows.columns)
+
     def transform(self, rows: Rows) -> Inputs:
+        rows = self.completed(rows)
         inputs = {"features": self._features(rows)} if self.layout.features else {}
         if self._embedded:
             ids = np.array([feature.ids(rows[feature.name]) for feature in self._embedded]).T
@@ -197,7 +240,7 @@ class Encoder:
 
     def unseen(self, rows: Rows) -> dict[str, int]:
         """For each column that has any, the cells that hold what training never saw."""
-        counts = {f.name: count for f in self.features if (count := f.unseen(rows[f.name]))}
+        counts = {f.name: count for f in self._watched if (count := f.unseen(rows[f.name]))}
         if self._bounded:  # all at once, so that one row costs a few array operations in all
             values, (low, high) = np.array([rows[name] for name in self._bounded]), self._bounds
             far = ((values < low) | (values > high)).sum(axis=1).tolist()
@@ -227,6 +270,13 @@ class Encoder:
                         writers[name] = stack.enter_context(writer)
                     writers[name].add(array)
         return Examples.open(folder)
+
+
+def _derived_cells(dataset: Dataset, rows: np.ndarray) -> dict[str, Any]:
+    if not (columns := dataset.derivation.columns):
+        return {}
+    cells = dataset.derivation.cells(dataset.features, dataset.read(), rows)
+    return {c.name: settle_column(c.name, cells[c.name], AS_COMPUTED, c.type)[1] for c in columns}
 
 
 def _fitted_targets(dataset: Dataset, rows: np.ndarray, settings: EncodeSettings) -> list[Target]:

@@ -21,6 +21,7 @@ from ..targets import clashing_columns
 from ..targets.reading import close_call, read_target, unit_notes
 from ..targets.target import Target
 from .dataset import Dataset
+from .deriving import Deriving, sources_named
 from .effects import check_data, check_names
 from .guards import blanks
 from .image_sets import image_columns, write_pixels
@@ -59,7 +60,7 @@ def ingest_loaded(root: Path, loaded: Loaded, needs: str | None, folder: Path) -
 
 def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Dataset:
     table, data, split = loaded.table, loaded.data, loaded.split_columns
-    check_names(data)
+    check_names(data, sources_named(data, table.names))
     conventions = conventions_of(loaded)
     read = _targets(loaded, conventions)
     table.leave_out(~np.any([target.known(truth) for target, truth in read], axis=0), "no target")
@@ -71,10 +72,12 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         del roles[split["group"]]
     roles |= dict.fromkeys(data.targets, "target")
     roles |= dict.fromkeys(data.drop, "left out: listed under data.drop")
-    chosen = _inputs(root, loaded, roles, conventions, needs, folder)
+    chosen, deriving = _inputs(root, loaded, roles, conventions, needs, folder)
     read = read if len(read[0][1]) == len(table) else _targets(loaded, conventions)
     for target, truth in read:
         chosen.check_target(target, truth)
+        if deriving.own.columns:
+            deriving.own.check_target(target, truth)
         table.notes += target.reading_notes(truth)
         table.notes += unit_notes(target, table.columns[target.name], conventions)
         if not (data.task_of(target.name) or loaded.has_labels):
@@ -82,6 +85,7 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         lacking = float(np.mean(~target.known(truth)))
         chosen.entries[target.name] = column_entry(target.name, "target", missing=lacking)
 
+    deriving.use_sources()
     names = list(dict.fromkeys([*table.names, *chosen.columns]))
     entries = [chosen.entries.get(name) or column_entry(name, roles[name]) for name in names]
     columns = [chosen.columns[name] for name in names if name in chosen.columns]
@@ -100,6 +104,7 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         table.form,
         _given(table, split["column"]) if "column" in split else table.given,
         times=_times(table, split["time"], data, conventions) if "time" in split else None,
+        derivation=deriving.derivation,
     )
     check_data(data, dataset, _readers(root, loaded))
     if twins := clashing_columns(dataset.targets):
@@ -116,6 +121,7 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     if not any(f.has_parts for f in features) and repeat_by_nature(len(table), patterns, sizes):
         # Or a release would count every new row as one that it was trained on.
         dataset = replace(dataset, row_hashes=numbered(dataset.with_truths(hashes)))
+    entries += deriving.own.entries.values()
     profile = make_profile(dataset, entries, table, len(table) - patterns)
     return replace(dataset, profile=profile | {"key": anchors.key if anchors else []})
 
@@ -151,7 +157,7 @@ def _inputs(
     conventions: Conventions,
     needs: str | None,
     folder: Path,
-) -> Selection:
+) -> tuple[Selection, Deriving]:
     """`roles` says what the columns that are no inputs are for."""
     table, data = loaded.table, loaded.data
     chosen = Selection(table, data, conventions)
@@ -168,20 +174,21 @@ def _inputs(
                 "text column, or choose another model, such as ann.",
             )
         chosen.consider({name: "text"})
-    alone = len(images) == 1 and not chosen.columns
+    deriving = Deriving(chosen, images)
+    alone = len(images) == 1 and not (chosen.columns or deriving.own.columns)
     for place, name in enumerate(images):
         column, pixels, lacking = write_pixels(root, loaded, name, folder / f"{place}", alone=alone)
         chosen.use(column, table.shelf.put(pixels), 0.0 if alone else float(lacking.mean()), None)
         if alone and lacking.any():
             table.leave_out(lacking, "unreadable image")
             chosen.forget_findings()
-    if not chosen.columns:
+    if not (chosen.columns or deriving.own.columns):
         reasons = [f"{name} ({entry['decision']})" for name, entry in chosen.entries.items()]
         raise FourfoldError(
             f"No column is left to learn from: {listing(reasons)}. To use a column that was "
             "left out, list it under data.keep."
         )
-    return chosen
+    return chosen, deriving
 
 
 def _given(table: Table, name: str) -> np.ndarray:

@@ -175,6 +175,10 @@ def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:
     def exact(key: str, name: str) -> str:
         if (found := find_name(name, table.names)) is not None:
             return found
+        if derived := find_name(name, data.derive or ()):
+            if key in ("data.drop", "data.keep", "data.types"):
+                return derived
+            raise SettingError(key, f"names {name!r}, which is derived. Name a column of the data.")
         advice = suggestion(name, table.names)
         if table.form.column_names and not data.column_names:
             advice = (

@@ -63,6 +63,13 @@ class Selection:
                 self._unprompted[name] = self._as_written(name, None)
         return self._unprompted[name]
 
+    def typed(self, name: str) -> tuple[Column, Held]:
+        """Any of the table's columns, as it is or would be used."""
+        if name in self.columns:
+            return self.columns[name], self.cells.held[name]
+        found = self._find(name, self.data.types.get(name))
+        return found.column, found.cells
+
     def forget_findings(self) -> None:
         """For when the table has lost rows since."""
         self._unprompted.clear()

@@ -43,5 +43,5 @@ def _is_phrase(cell: str) -> bool:
 
 def suited_family(dataset: Dataset) -> str:
     """Every family uses every column. The choice says which of them its settings are about."""
-    types = {column.type for column in dataset.columns}
+    types = {column.type for column in dataset.learnt_columns}
     return "cnn" if "image" in types else "rnn" if types == {"text"} else "ann"

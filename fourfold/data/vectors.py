@@ -32,7 +32,10 @@ class Embeddable(Sequence[Any]):
 
     @property
     def features(self) -> list[Feature]:
-        return [each for each in self.dataset.features if each.column.type == self.kind]
+        learnt = self.dataset.learnt_columns
+        return [
+            f for f in self.dataset.features if f.column.type == self.kind and f.column in learnt
+        ]
 
     def _of(self, feature: Feature, rows: np.ndarray) -> list[Any]:
         return feature.embeddable(take_cells(self.dataset.read()[feature.name], rows))

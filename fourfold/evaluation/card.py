@@ -1,5 +1,6 @@
 """The model card: what a person should know before relying on a bundle."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..core.disk import of_each_target
@@ -11,6 +12,7 @@ from ..core.wording import (
     markdown_table,
     markdown_text,
 )
+from ..data.derivation import Formula
 from ..features.feature import Feature
 from ..model.heads import Head
 from ..params.model import KINDS
@@ -28,6 +30,7 @@ def model_card(
     provenance: Json,
     making: Making,
     cautions: list[str],
+    formulas: Sequence[Formula] = (),
 ) -> str:
     network = provenance["network"]
     targets = [head.target for head in heads]
@@ -43,6 +46,7 @@ def model_card(
         "## Inputs",
         input_table(features),
         "Each column must be there" + ", and any cell may be blank" * may_be_blank + ".",
+        *(f"It derives {code_span(each.name)} as {code_span(each.sql)}." for each in formulas),
         "## Answers",
         *(label + h.target.in_card(h.decision) for label, h in zip(labels, heads, strict=True)),
         "## Scores",

@@ -42,15 +42,16 @@ def permutation_importance(
         places = np.tile(places, np.clip(budget // len(places), 1, _MOST_SHUFFLES))
         rows, untouched = dataset.take(assessment.split.test[places]), test.take(places)
         order, scores = np.random.default_rng(0).permutation(len(places)), []
+        whole = model.encoder.completed(rows)
         for bunch in bunches:
-            shuffled = Rows(rows.columns | {name: take_cells(rows[name], order) for name in bunch})
+            shuffled = Rows(rows.columns | {name: take_cells(whole[name], order) for name in bunch})
             answers = judge.answers(
                 assessment.decision, model.outputs(shuffled)[place], untouched.truth
             )
             scores.append(answers.score(judge.metric))
         return cost(judge.metric, np.array(scores) - untouched.score(judge.metric))
 
-    if len(names := [feature.name for feature in model.features]) < 2:
+    if len(names := [feature.name for feature in (*model.features, *model.encoder.derived)]) < 2:
         return {}
     # Of many columns, bunches are shuffled first, to find those worth measuring alone.
     while len(names) > _MOST_COLUMNS:

@@ -36,16 +36,19 @@ class Category(Feature):
     """The last id stands for all rare and unseen values."""
 
     control = "choice"
+    in_sql = "nullif({}::VARCHAR, '')"
     json_types = ("string", "number", "boolean")
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         super().__init__(column, state)
         # Of training's spellings, which most cells have.
         self._keys: dict[str | None, str | None] = {}
+        self._spelt: dict[str | None, str | None] = {}
         if not state:
             return
         names, rare_share = state["names"], state["rare_share"]
         self._keys = {name: self.key(name) for name in names}
+        self._spelt = {key: name for name, key in self._keys.items()}
         self._index = {self._keys[name]: index for index, name in enumerate(names)}
         self._rare = {mark: level for level, mark in enumerate(state["rare"], len(names) + 1)}
         self._categories = [name for name in names if name is not None]
@@ -94,6 +97,10 @@ class Category(Feature):
     def read(self, cells: Cells) -> Coded:
         coded = as_coded(cells)
         return Coded(coded.codes, [None if self.key(v) is None else tidy(v) for v in coded.values])
+
+    def for_sql(self, cells: Coded) -> np.ndarray:
+        """In training's spelling, so that `city = 'Oslo'` holds for OSLO too."""
+        return cells.spread([self._spelt.get(self.key(v), v) or "" for v in cells.values], object)
 
     def fit(self, lesson: Lesson) -> Json:
         """The categories with an input of their own, commonest first."""
@@ -154,6 +161,7 @@ class Category(Feature):
 
 class Boolean(Category):
     control = "switch"
+    in_sql = "try_cast({}::VARCHAR AS BOOLEAN)"
 
     @classmethod
     def settle(
@@ -167,6 +175,9 @@ class Boolean(Category):
 
     def key(self, value: Any) -> str | None:
         return (key := super().key(value)) and TRUTHS.get(key, key)
+
+    def for_sql(self, cells: Coded) -> np.ndarray:
+        return cells.spread([self.key(value) or "" for value in cells.values], object)
 
     def read_as(self, distinct: int) -> str:
         return "boolean"

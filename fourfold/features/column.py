@@ -75,6 +75,9 @@ class Conventions:
         )
 
 
+AS_COMPUTED = Conventions([], False, None, None)  # for cells that no person typed
+
+
 def is_code_name(name: str) -> bool:
     return bool(_CODE_NAME.search(name))
 

@@ -59,6 +59,7 @@ _CALENDAR: dict[str, tuple[Callable[[np.ndarray], np.ndarray], float]] = {
 
 class Date(Quantity):
     control = "date"
+    in_sql = "make_timestamp(({} * 1e6)::BIGINT)"
     json_types = ("string",)
     least_margin = _YEAR
     derived: ClassVar = {name: part for name, (part, _) in _CALENDAR.items()}

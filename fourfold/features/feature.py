@@ -63,6 +63,7 @@ class Feature:
     sample_rows: ClassVar[int] = 100_000  # for measuring drift, and a fifth as many for importance
     file_suffixes: ClassVar[frozenset[str]] = frozenset()  # of the files that hold one cell each
     names_files: ClassVar[bool] = False  # whether a table's cells are such files' paths
+    in_sql: ClassVar[str] = ""  # types what `for_sql` gives, if `data.derive` can read it
     aliases: ClassVar[tuple[str, ...]] = ()  # other names for a model's only column
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
@@ -114,6 +115,10 @@ class Feature:
 
     def unread(self, cells: Any) -> Cells:
         """Cells that another model's feature can `read`."""
+        return cells
+
+    def for_sql(self, cells: Any) -> np.ndarray:
+        """Floats, or texts with no None among them, since DuckDB types those by a sample."""
         return cells
 
     def hashes(self, cells: Any) -> np.ndarray:

@@ -20,6 +20,7 @@ _FEW_VALUES = 12
 
 class Number(Quantity):
     control = "number"
+    in_sql = "{}::DOUBLE"
     json_types = ("number", "string")
 
     def __init__(self, column: Column, state: Json | None = None) -> None:

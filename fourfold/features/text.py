@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.wording import cell_text, shortened
 from ..files import limits
-from ..files.cells import CellError, Cells, Coded, as_coded, as_text
+from ..files.cells import CellError, Cells, Coded, as_coded, as_text, visible
 from ..files.texts import Texts
 from .column import Column, Conventions, sample_of
 from .feature import Feature, Json, Lesson, Parts, Reason, Settled
@@ -38,6 +38,7 @@ class Text(Feature):
     has_parts = has_ngrams = True
     sample_rows = 4_000
     file_suffixes = frozenset({".txt"})
+    in_sql = "nullif({}::VARCHAR, '')"
 
     def __init__(self, column: Column, state: Json | None = None) -> None:
         super().__init__(column, state)
@@ -67,6 +68,9 @@ class Text(Feature):
                 )
                 raise CellError(self.name, problem, coded.first_row(code))
         return Coded(coded.codes, texts)
+
+    def for_sql(self, cells: Coded) -> np.ndarray:
+        return cells.spread([visible(text) for text in cells.values], object)
 
     def fit(self, lesson: Lesson) -> Json:
         state, plan = {}, lesson.plan

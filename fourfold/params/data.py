@@ -35,6 +35,8 @@ def _no_address(path: str) -> str:
 Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
 OneOrMore = Name | Annotated[list[Name], Field(min_length=1)]
+Filled = Annotated[str, Field(min_length=1), BeforeValidator(_as_name)]
+Expression = Annotated[Filled, AfterValidator(lambda sql: sql.strip().rstrip(";"))]
 Task = Literal["classification", "regression", "tags"]
 Label = str | bool | int | float
 ColumnType = Annotated[str, AfterValidator(str.lower)]
@@ -70,6 +72,9 @@ class DataSettings(FileSettings):
     """The text column, or a list of them. Columns of sentences are found without this."""
     image: OneOrMore | None = None
     """The column of image paths, or a list of them. Left out, they are found by their cells."""
+    derive: Later[dict[Filled, Expression] | None] = None
+    """New columns, each a SQL expression over one row: `{per_room: price / rooms}`. The bundle
+    computes them. See [Your own ideas](own-ideas.md)."""
     task: Auto[Task | dict[Name, Task]] = None
     """Whether a target is a class, an amount or a set of tags: one word, or a mapping by target."""
     positive: Label | dict[Name, Label] | None = None

@@ -196,7 +196,9 @@ def data_section(stated: dict[str, Any], loaded: Loaded, dataset: Dataset) -> di
         data["task"] = _by_target({each.name: each.asked_as for each in dataset.targets}, dataset)
         for kind in ("text", "image"):
             names = [
-                c.name for c in dataset.columns if c.type == kind and c.name in loaded.table.names
+                c.name
+                for c in dataset.learnt_columns
+                if c.type == kind and c.name in loaded.table.names
             ]
             data |= {kind: names if len(names) > 1 else names[0]} if names else {}
     if positives := {

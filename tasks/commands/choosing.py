@@ -17,7 +17,7 @@ def choose_encoders(
     root: Path, dataset: Dataset, stated: dict[str, str | None]
 ) -> dict[str, tuple[str, str]]:
     """By type of column, a name and a remark. In `stated`, None asks for no encoder."""
-    chosen, types = {}, {column.type for column in dataset.columns}
+    chosen, types = {}, {column.type for column in dataset.learnt_columns}
     for kind, name in stated.items():
         if name and kind not in types:
             raise FourfoldError(
@@ -43,7 +43,7 @@ def choose_encoders(
 
 
 def _suited(dataset: Dataset, kind: str) -> choice.Choice:
-    columns = [column for column in dataset.columns if column.type == kind]
+    columns = [column for column in dataset.learnt_columns if column.type == kind]
     if kind == "image":
         return choice.for_images(len(dataset) * len(columns), max(c.shape for c in columns))
     return choice.for_texts([dataset.read()[column.name].values for column in columns])
