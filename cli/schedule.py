@@ -58,7 +58,8 @@ def _serve(root: Path, schedules: dict[str, Schedule], port: int) -> None:
     check_clocks(root, schedules)
     for schedule in schedules.values():
         if schedule.inputs:
-            prepare_inbox(PipelinePaths(root, schedule.pipeline), schedule.inputs, schedule.outputs)
+            paths = PipelinePaths(root, schedule.pipeline)
+            prepare_inbox(paths, schedule.inputs, schedule.outputs, schedule.labels)
     # A service manager stops it as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with chdir(root), prefect_api(root, port=port) as server, closing(_only_scheduler(root)):

@@ -6,7 +6,7 @@ from typing import Any
 from prefect import serve
 from prefect.types.entrypoint import EntrypointType
 
-from fourfold.params.schedules import Schedule
+from fourfold.params.schedules import FOR_SCORING, Schedule
 
 from .clocks import clock
 from .ownership import clear_leftovers, label
@@ -17,9 +17,7 @@ from .score import score_flow
 def _deployment(root: Path, name: str, schedule: Schedule) -> Any:
     parameters: dict[str, Any] = {"root": str(root), "name": schedule.pipeline}
     if schedule.score:
-        parameters |= schedule.model_dump(
-            include={"inputs", "outputs", "format", "retrain_on_drift"}
-        )
+        parameters |= schedule.model_dump(include=set(FOR_SCORING), exclude_defaults=True)
     return (score_flow if schedule.score else retrain_flow).to_deployment(
         name=f"{label(root)}-{name}",
         schedule=clock(schedule),

@@ -1,4 +1,4 @@
-"""Predict new files with the released model, report drift, and perhaps retrain."""
+"""Predict new files with the release, report drift and the live score, and perhaps retrain."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from prefect import flow
+from prefect.events import emit_event
 
 from fourfold.core.console import say
 from fourfold.core.errors import FourfoldError
@@ -17,6 +18,7 @@ from fourfold.params.loading import dask_scheduler
 from fourfold.releases.arrivals import Inbox
 from fourfold.releases.scoring import Scored, score_parcel
 
+from ..tasks.commands.live import follow_labels
 from ..tasks.commands.score import (
     Delivery,
     Elsewhere,
@@ -42,23 +44,39 @@ def score_flow(
     outputs: str | None = None,
     retrain_on_drift: bool = False,
     format: str = "csv",
+    key: str | list[str] | None = None,
+    labels: str | None = None,
+    retrain_on_fall: bool = False,
 ) -> None:
     """Predict each new file in `inputs` once. A file that can't be read holds up no other."""
     paths = PipelinePaths(Path(root).resolve(), name)
     mark_run(paths.root)
+    key = [key] if isinstance(key, str) else key or []
     with log_to_prefect():
-        with open_inbox(paths, inputs, outputs, format) as inbox:
-            batches = as_task("find new files", partial(new_batches, paths, inbox))
-            if not batches:
+        with open_inbox(paths, inputs, outputs, format, labels) as inbox:
+            found = as_task("find new files", partial(new_batches, paths, inbox, key))
+            if not found:
                 say(f"There are no new files in {inputs}.")
-                return
-            results, failures = _score_all(paths, inbox, batches)
+            batches = [each for each in found if not each.is_of_labels]
+            results, failures = _score_all(paths, inbox, batches) if batches else ({}, [])
+            delivered = [each.files[0] for each in found if each.is_of_labels]
+            live = as_task("live score", partial(follow_labels, paths, inbox, key, delivered))
         if results:
             publish("drift", name, drift_markdown(results))
-        if retrain_on_drift and any(scored.has_drifted for scored in results.values()):
+        if live.markdown:
+            publish("live", name, live.markdown)
+        if live.has_fallen:
+            _raise_alarm(name)
+        has_drifted = any(scored.has_drifted for scored in results.values())
+        if (retrain_on_drift and has_drifted) or (retrain_on_fall and live.has_fallen):
             retrain_flow(root, name)
-    if failures:
+    if failures := failures + live.failures:
         raise FourfoldError("\n".join(["These files were not scored:", *failures]))
+
+
+def _raise_alarm(name: str) -> None:
+    """An event, on which one of Prefect's automations can send a message."""
+    emit_event("fourfold.live-score.fallen", {"prefect.resource.id": f"fourfold.pipeline.{name}"})
 
 
 def _score_all(

@@ -64,6 +64,11 @@ class Params(Section):
                     f"is '{schedule.pipeline}', which is no pipeline. "
                     + suggestion(schedule.pipeline, self.pipelines),
                 )
+            if schedule.key and self.pipelines[schedule.pipeline].forecast:
+                raise SettingError(
+                    f"schedules.{name}.key",
+                    "doesn't apply to a forecast, whose history holds its labels. Remove it.",
+                )
         return self
 
 

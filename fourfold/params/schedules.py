@@ -7,11 +7,21 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from ..core.errors import suggestion
+from ..core.wording import in_words
 from .section import Section
 
 _UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 _SHORTEST, _LONGEST = timedelta(seconds=10), timedelta(days=366)
 _LARGEST = {"minute": 59, "hour": 23, "day": 31, "month": 12, "weekday": 7}
+FOR_SCORING = (
+    "inputs",
+    "outputs",
+    "format",
+    "retrain_on_drift",
+    "key",
+    "labels",
+    "retrain_on_fall",
+)
 CRON_EXAMPLE = 'Give minute, hour, day, month and weekday: "0 2 * * *" is 02:00 each day.'
 
 
@@ -47,6 +57,12 @@ class Schedule(Section):
     """For `score`: the predictions' format. CSV and TSV put `'` before text such as `=A1`."""
     retrain_on_drift: bool = False
     """For `score`: retrain when new files differ from the training data."""
+    key: str | list[str] | None = None
+    """For `score`: the column, or columns, by which labels that arrive later find their rows."""
+    labels: str | None = None
+    """For `score`: a folder in which those labels arrive, if not in `inputs`."""
+    retrain_on_fall: bool = False
+    """For `score`: retrain when new labels show that the live score has fallen."""
 
     @property
     def pipeline(self) -> str:
@@ -93,9 +109,8 @@ class Schedule(Section):
             raise ValueError('needs either `cron: "0 2 * * *"` or `every: 6h`.')
         if self.score and not self.inputs:
             raise ValueError("needs `inputs`, the folder in which files to score arrive.")
-        scores = self.inputs or self.outputs or self.format != "csv" or self.retrain_on_drift
-        if self.retrain and scores:
-            raise ValueError(
-                "retrains, so remove `inputs`, `outputs`, `format` and `retrain_on_drift`."
-            )
+        if self.retrain and (extra := [f"`{n}`" for n in self.stated() if n in FOR_SCORING]):
+            raise ValueError(f"retrains, so remove {in_words(extra)}.")
+        if self.labels and not self.key:
+            raise ValueError("needs `key`, the column by which `labels` find their rows.")
         return self

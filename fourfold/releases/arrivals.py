@@ -43,6 +43,7 @@ class Inbox:
     inputs: Path
     outputs: Path
     format: str = "csv"  # of the predictions
+    labels: Path | None = None  # a folder in which the truth arrives later
 
     def __post_init__(self) -> None:
         if self.inputs.resolve().is_relative_to(self.outputs.resolve()):
@@ -50,6 +51,18 @@ class Inbox:
                 f"The files to score are inside {self.outputs}, where the predictions go. "
                 "Give `outputs` a folder of its own."
             )
+        if self.labels and (
+            self.inputs.resolve().is_relative_to(labels := self.labels.resolve())
+            or labels.is_relative_to(self.outputs.resolve())
+            or self.outputs.resolve().is_relative_to(labels)
+        ):
+            raise FourfoldError(
+                f"{self.labels} is also used for the files to score, or their predictions. Give "
+                "`labels` a folder of its own, or remove it if labels arrive among those files."
+            )
+
+    def of_labels(self) -> Inbox | None:
+        return self.labels and Inbox(self.labels, self.outputs / "labels")
 
     def discard_drafts(self) -> None:
         """What a killed run left half written."""
@@ -79,19 +92,19 @@ class Inbox:
         for each in batch:
             now = (self.inputs / each.path).stat()
             if (now.st_size, now.st_mtime_ns) != (each.size, each.modified):
-                self.predictions(batch).unlink()
+                self.predictions(batch).unlink(missing_ok=True)
                 raise FourfoldError("It changed while it was read. The next run will score it.")
         record = {"inputs": [asdict(each) for each in batch], **facts}
         write_json(self.outputs / "records" / f"{_batch_name(batch)}.json", record)
 
     def _listing(self) -> set[tuple[str, int, int]]:
-        found, outputs = set(), self.outputs.resolve()
+        found, others = set(), [each.resolve() for each in (self.outputs, self.labels) if each]
         for path in (top := self.inputs.resolve()).rglob("*"):
             name = path.relative_to(top)
             skipped = any(
                 is_litter(part) or part.lower().endswith(_UNFINISHED) for part in name.parts
             )
-            if path.is_file() and not skipped and not path.is_relative_to(outputs):
+            if path.is_file() and not skipped and not any(map(path.is_relative_to, others)):
                 found.add((name.as_posix(), (stat := path.stat()).st_size, stat.st_mtime_ns))
         return found
 

@@ -23,6 +23,7 @@ from ..forecasting.panel import series_hashes
 from ..forecasting.windows import Windows
 from ..model.manifest import Manifest
 from .gate import AGAINST_RELEASED, FRESHER, MOST_RELABELLED, Ruling
+from .live.board import LiveScore
 from .store import BUNDLE, KNOWN_ROWS, REFERENCE
 
 _SLACK_FOR_FRESHNESS = 1.02
@@ -50,6 +51,7 @@ class ErrorWatch:
 
     def __init__(self, reference: Path, model: Forecaster) -> None:
         self._record, self._model, self._found = Record(**read_json(reference)), model, []
+        self.live: LiveScore | None = None
 
     def observe(self, rows: Rows) -> None:
         record, windows = self._record, self._model.windows_of(rows)
@@ -68,9 +70,16 @@ class ErrorWatch:
         ratio, target = now["value"] / record.score, windows.design.subject.target
         has_decayed = is_sure and ratio >= _LEAST_DECAY
         self._found = [Shift(target, "forecast error", round(ratio - 1, 4), has_decayed, change)]
+        facts = (self._model.manifest.id, target, "all", _distinct(backtest), record.metric)
+        self.live = LiveScore(*facts, **now, test=record.score, has_fallen=bool(has_decayed))
 
     def shifts(self) -> list[Shift]:
         return self._found
+
+
+def _distinct(backtest: Backtest) -> int:
+    """Each value is forecast from several origins."""
+    return round(backtest.independent * backtest.windows.design.horizon)
 
 
 def _since(windows: Windows, end: float) -> Backtest:

@@ -2,6 +2,7 @@
 
 from ..core.wording import METRIC_NAMES, figure, text_table
 from .history import Release, Switch
+from .live.board import live_table, standings
 from .store import Releases
 
 _HEADING = [
@@ -26,6 +27,9 @@ def releases_text(releases: Releases) -> str:
     if shared := [each for each in releases.releases if releases.label(each) == each.model]:
         example = f"{name}@{shared[-1].model}"
         lines += ["", f"Where branches gave out the same number, name the model: {example}"]
+    for place, time, scores in standings(releases):
+        if table := live_table(releases, scores):
+            lines += ["", f"Live scores in {place}, at {_minute(time)}", table]
     history = [_event(releases, switch) for switch in reversed(releases.in_order)]
     return "\n".join([*lines, "", "Switches", *history])
 

@@ -12,6 +12,7 @@ from ..model.manifest import ONNX
 from ..model.model import Bundle
 from ..pretrained.folders import PRETRAINED
 from .forecasts import ErrorWatch
+from .live.board import LiveScore
 from .locate import load
 from .store import BUNDLE, REFERENCE
 
@@ -23,6 +24,7 @@ class Scored:
     rows: int
     unseen: dict[str, int]  # by column, the new categories and far-out values
     shifts: list[Shift]
+    live: LiveScore | None = None  # of a forecast, whose history holds the labels
 
     @property
     def has_drifted(self) -> bool:
@@ -58,7 +60,8 @@ class Scoring:
         model = load(self.release / BUNDLE)
         watch = _watch(model, self.release / REFERENCE)
         summary = predict_file(model, source, target, observe=watch.observe)
-        return Scored(summary.rows, dict(summary.unseen), watch.shifts())
+        live = watch.live if isinstance(watch, ErrorWatch) else None
+        return Scored(summary.rows, dict(summary.unseen), watch.shifts(), live)
 
 
 def _watch(model: Bundle, reference: Path) -> Watch | ErrorWatch:

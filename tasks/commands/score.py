@@ -16,6 +16,7 @@ from fourfold.releases.arrivals import Arrival, Inbox
 from fourfold.releases.companions import is_companion
 from fourfold.releases.history import Release
 from fourfold.releases.ignoring import ignore
+from fourfold.releases.live.sheets import are_labels
 from fourfold.releases.locate import load
 from fourfold.releases.scoring import Parcel, Scored, Scoring
 from fourfold.releases.store import Releases
@@ -38,6 +39,7 @@ class Delivery:
     folder: Path
     is_loose: bool
     can_travel: bool
+    is_of_labels: bool = False  # of rows that were scored before
 
     @property
     def title(self) -> str:
@@ -51,17 +53,21 @@ class Delivery:
         return [replace(self, files=part) for part in parts]
 
 
-def prepare_inbox(paths: PipelinePaths, inputs: str, outputs: str | None) -> Inbox:
-    """Make both folders, and keep what they hold from git: predictions repeat the user's rows."""
-    inbox = Inbox(paths.root / inputs, paths.root / (outputs or Path("scores", paths.name)))
-    for setting, folder in {"inputs": inbox.inputs, "outputs": inbox.outputs}.items():
+def prepare_inbox(
+    paths: PipelinePaths, inputs: str, outputs: str | None, labels: str | None = None
+) -> Inbox:
+    """Make the folders, and keep what they hold from git: predictions repeat the user's rows."""
+    named = {"inputs": inputs, "outputs": outputs or Path("scores", paths.name), "labels": labels}
+    folders = {setting: paths.root / name for setting, name in named.items() if name}
+    inbox = Inbox(folders["inputs"], folders["outputs"], labels=folders.get("labels"))
+    for setting, folder in folders.items():
         if paths.root.resolve().is_relative_to(folder.resolve()):
             raise FourfoldError(
                 f"{folder} holds the whole project. Give `{setting}` a folder of its own."
             )
         if folder.is_file():
             raise FourfoldError(f"{folder} is a file. Give `{setting}` a folder.")
-    for folder in (inbox.inputs, inbox.outputs):
+    for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
         _keep_from_git(folder.resolve())
     return inbox
@@ -79,21 +85,26 @@ def _keep_from_git(folder: Path) -> None:
 
 @contextmanager
 def open_inbox(
-    paths: PipelinePaths, inputs: str, outputs: str | None, format: str = "csv"
+    paths: PipelinePaths,
+    inputs: str,
+    outputs: str | None,
+    format: str = "csv",
+    labels: str | None = None,
 ) -> Iterator[Inbox]:
     """One run at a time scores into a folder. It needn't wait for a training run."""
-    inbox = replace(prepare_inbox(paths, inputs, outputs), format=format)
+    inbox = replace(prepare_inbox(paths, inputs, outputs, labels), format=format)
     with file_lock(inbox.outputs / ".lock", "another scoring run"):
         inbox.discard_drafts()
         yield inbox
 
 
-def new_batches(paths: PipelinePaths, inbox: Inbox) -> list[Delivery]:
+def new_batches(paths: PipelinePaths, inbox: Inbox, key: list[str] | None = None) -> list[Delivery]:
     """Each new table, and new images or texts taken together. One release scores them all."""
     releases = Releases.open(paths.root, paths.name)
     release = releases.find("released")
     bundle = releases.bundle(release)
-    encoder = load(bundle).encoder
+    model = load(bundle)
+    encoder = model.encoder
     single_rows = loose_suffixes(encoder)
     named = {suffix for f in encoder.features if f.names_files for suffix in f.file_suffixes}
     batches, loose, companions = [], [], []
@@ -103,6 +114,10 @@ def new_batches(paths: PipelinePaths, inbox: Inbox) -> list[Delivery]:
             loose.append(each)
         elif path.suffix.lower() in named:
             continue  # a table will name it
+        elif key and are_labels(path, model, key):
+            batches.append(
+                Delivery([each], release, bundle.parent, False, False, is_of_labels=True)
+            )
         elif is_companion(path, encoder):
             companions.append(each.path)
         else:

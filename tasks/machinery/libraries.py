@@ -25,7 +25,8 @@ class Libraries:
     def __init__(self) -> None:
         from importlib.metadata import packages_distributions
 
-        self._providers = packages_distributions()
+        # Extras add unrelated libraries to this namespace, and installing one must retrain nothing.
+        self._providers = dict(packages_distributions()) | {"google": ["protobuf"]}
         self._record = cache(_record)
 
     def behind(self, modules: Iterable[str]) -> dict[str, str]:

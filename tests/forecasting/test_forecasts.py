@@ -201,6 +201,7 @@ def test_scoring_watches_the_error_since_the_release(release, tmp_path, is_distu
     history.to_csv(tmp_path / "new.csv", index=False)
     scored = Scoring(release, tmp_path, ["new.csv"], is_loose=False).run(tmp_path / "out.csv")
     assert (scored.rows, len(scored.shifts), scored.has_drifted) == (21, 1, is_disturbed)
+    assert (scored.live.metric, scored.live.has_fallen) == ("mase", is_disturbed)
 
 
 def test_from_add_through_a_search_to_a_release(root):

@@ -136,6 +136,18 @@ def test_only_drift_starts_a_retrain(root, inbox, people):
     assert "ties with release 1" in Artifact.get("gate-table").data
 
 
+def test_flipped_labels_start_a_retrain(root, inbox):
+    rows = pd.read_csv(root / "data/raw/table.csv").assign(id=range(400))
+    rows.drop(columns="left").to_csv(inbox.inputs / "monday.csv", index=False)
+    labels = rows[["id", "left"]].replace({"yes": "no", "no": "yes"})
+    labels.to_csv(inbox.inputs / "labels.csv", index=False)
+    with editing_params(root) as params:
+        params["pipelines"]["table"]["evaluate"] = {"threshold": 0.6}
+    run(root, inbox, key="id", retrain_on_fall=True)
+    assert "FALLEN" in Artifact.get("live-table").data
+    assert read_json(PipelinePaths(root, "table").decision)["threshold"] == 0.6
+
+
 def test_dask_workers_that_see_no_file_give_the_same_predictions(
     root, inbox, people, tmp_path, monkeypatch
 ):

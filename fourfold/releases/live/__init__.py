@@ -1,0 +1,1 @@
+"""How a release does on the rows that it has scored, once their labels arrive."""
