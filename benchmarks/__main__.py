@@ -22,6 +22,7 @@ NAMES = (
     "serving",
     "serving_files",
     "serving_load",
+    "serving_neighbours",
 )
 
 name = sys.argv.pop(1) if sys.argv[1:] and not sys.argv[1].startswith("-") else "training"

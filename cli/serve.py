@@ -1,13 +1,17 @@
 """`fourfold serve`: answer predictions over HTTP."""
 
 import os
-import threading
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from fourfold.core.console import say
+from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import find_root
 from fourfold.releases.locate import MODEL_HELP, locate
+
+_MOST_WORKERS = 256
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,44 +22,28 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="127.0.0.1",
         help="any address but loopback needs a token in FOURFOLD_TOKEN (127.0.0.1)",
     )
+    parser.add_argument(
+        "--workers", type=int, default=1, help="processes that answer; up to one a core helps (1)"
+    )
 
 
 def run(arguments: Namespace) -> None:
-    import uvicorn
-
     from fourfold.releases.locate import load
     from fourfold.serving.access import TOKEN_VARIABLE, check_exposure, listen
-    from fourfold.serving.service import Service
+    from fourfold.serving.running import Serving
 
-    model, host = arguments.model, arguments.host
+    model, host, workers = arguments.model, arguments.host, arguments.workers
+    if not 1 <= workers <= _MOST_WORKERS:
+        raise FourfoldError(f"--workers is {workers}, but must be from 1 to {_MOST_WORKERS}.")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     check_exposure(host, token)
-    bundle = locate(model)
-    service = Service(load(bundle), token=token)
-    config = uvicorn.Config(
-        service,
-        log_level="warning",
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        lifespan="off",
-        ws="none",
-        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
-        timeout_graceful_shutdown=30,
-    )
-    stop = threading.Event()
-    with listen(host, arguments.port) as listener:
-        name, _, which = model.partition("@")
-        if which == "released" and bundle != Path(model).expanduser():
-            threading.Thread(target=service.follow, args=(find_root(), name, stop)).start()
+    loaded = load(bundle := locate(model))
+    name, _, which = model.partition("@")
+    is_followed = which == "released" and bundle != Path(model).expanduser()
+    serving = Serving(bundle, (find_root(), name) if is_followed else None, token, workers)
+    # uvicorn raises a Ctrl-C again once the open requests are answered.
+    with listen(host, arguments.port) as listener, suppress(KeyboardInterrupt):
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         manual = "" if token else f" Try it at {url}/docs"
-        say(
-            f"Serving {model} (model {service.manifest.id}) at {url}/predict. Ctrl-C stops.{manual}"
-        )
-        try:
-            uvicorn.Server(config).run([listener])
-        except KeyboardInterrupt:
-            pass  # uvicorn raises it again once the open requests are answered
-        finally:
-            stop.set()
+        line = f"Serving {model} (model {loaded.manifest.id}) at {url}/predict. Ctrl-C stops."
+        serving.run(loaded, listener, partial(say, line + manual))

@@ -1,28 +1,22 @@
 """The HTTP routes for one model."""
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
-from ..core.arrays import core_count
-from ..core.errors import FourfoldError
 from ..model.model import Bundle
 from . import openapi
-from .bodies import Question, read_body, read_json_question, read_uploads, wanted_top, wants_reasons
+from .answering import Order, identity_of
+from .bodies import read_body, read_uploads, wanted_top, wants_reasons
+from .lanes import Lanes
 from .monitoring import Monitor
 from .refusal import json_response, refuse
 
-# Below this, a table's or text's answer takes less time than handing it to a thread.
-_QUICK_BYTES = 4096
 
-
-def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
-    manifest, features = bundle.manifest, bundle.features
-    takes_files = any(feature.names_files for feature in features)
-    identity = {"name": manifest.name, "id": manifest.id}
-    cores = CapacityLimiter(core_count())
-    api = FastAPI(
+def make_api(bundle: Bundle, monitor: Monitor, lanes: Lanes, *, protected: bool) -> FastAPI:
+    manifest, features, identity = bundle.manifest, bundle.features, identity_of(bundle)
+    api = FastAPIOffline(
         title=f"Fourfold model {manifest.name}",
         version=manifest.id,
         docs_url=None if protected else "/docs",  # a browser can't send the token
@@ -31,20 +25,10 @@ def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
         telemetry={"auto_configure": False},
     )
 
-    def answer(question: Question, explain: bool, top: int | None) -> Response:
-        question.check_size(features, explain=explain)
-        try:
-            answers = bundle.answer(bundle.encoder.read(question.data), explain=explain, top=top)
-        except FourfoldError as error:
-            raise question.refusal(error) from None
-        records = answers.records()
-        classes = [
-            f"{head.target.name}={label}" if bundle.heads[1:] else label
-            for head in bundle.heads
-            for label in head.target.counted([record[head.columns[0]] for record in records])
-        ]
-        monitor.count_answers(len(records), classes, answers.unseen)
-        return json_response({"predictions": records, "unseen": answers.unseen, "model": identity})
+    async def answer(order: Order) -> Response:
+        reply = await lanes.reply(bundle, order)
+        monitor.count_answers(reply.rows, reply.classes, reply.unseen)
+        return Response(reply.body, reply.status, media_type="application/json")
 
     @api.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:
@@ -57,22 +41,17 @@ def make_api(bundle: Bundle, monitor: Monitor, *, protected: bool) -> FastAPI:
         """Predict each row. The answers come in the rows' order."""
         explain, top = wants_reasons(request), wanted_top(request, bundle)
         body = await read_body(request)
+        return await answer(Order(body, len(body), explain, top))
 
-        def work() -> Response:
-            return answer(read_json_question(body, features), explain, top)
-
-        if len(body) < _QUICK_BYTES and not explain and not takes_files:
-            return work()
-        return await to_thread.run_sync(work, limiter=cores)
-
-    if takes_files and len(features) == 1:
+    if len(features) == 1 and features[0].names_files:
 
         @api.post("/predict/images", openapi_extra=openapi.upload(bundle, protected=protected))
         async def predict_images(request: Request) -> Response:
             """Predict each uploaded image. The answers come in the files' order."""
             explain, top = wants_reasons(request), wanted_top(request, bundle)
             question = await read_uploads(request, features[0])
-            return await to_thread.run_sync(answer, question, explain, top, limiter=cores)
+            size = sum(len(row[features[0].name]) for row in question.data)
+            return await answer(Order(question, size, explain, top))
 
     @api.get("/health")
     async def health() -> Response:

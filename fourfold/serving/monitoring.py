@@ -1,6 +1,7 @@
 """Prometheus metrics. Labels come from the server and the model, never from a request."""
 
-from collections import Counter as Tally
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from prometheus_client import (
@@ -11,7 +12,10 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.multiprocess import MultiProcessCollector
 
+# The folder through which several workers add up their counts. The library reads it on import.
+SHARED_COUNTS = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -19,6 +23,10 @@ class Monitor:
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        self.model = Info("fourfold_model", "The model that answers.", registry=registry)
+        if SHARED_COUNTS in os.environ:
+            MultiProcessCollector(registry)
+            registry = None  # or this worker's counts would be listed twice
         self._requests = Counter(
             "fourfold_requests", "Requests answered.", ["route", "status"], registry=registry
         )
@@ -42,15 +50,14 @@ class Monitor:
         self.switches = Counter(
             "fourfold_switches", "Attempts to load another release.", ["result"], registry=registry
         )
-        self.model = Info("fourfold_model", "The model that answers.", registry=registry)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).inc()
         self._seconds.labels(route).observe(seconds)
 
-    def count_answers(self, rows: int, classes: list[Any], unseen: dict[str, int]) -> None:
+    def count_answers(self, rows: int, classes: Mapping[Any, int], unseen: dict[str, int]) -> None:
         self._rows.inc(rows)
-        for label, count in Tally(classes).items():
+        for label, count in classes.items():
             self._classes.labels(label).inc(count)
         for column, count in unseen.items():
             self._unseen.labels(column).inc(count)

@@ -1,7 +1,6 @@
 """What outlives a model: access checks, metrics, and the switch to another release."""
 
 import logging
-import threading
 import time
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ..releases.locate import load
 from ..releases.store import Releases
 from .access import check_request
 from .api import make_api
+from .lanes import Lanes
 from .monitoring import Monitor
 from .refusal import Refusal, refuse
 
@@ -25,20 +25,21 @@ _ROUTES = frozenset({"/predict", "/predict/images", "/health", "/model", "/metri
 class Service:
     """An ASGI application. One model answers the whole of a request, even during a switch."""
 
-    def __init__(self, model: Bundle, *, token: str | None = None) -> None:
+    def __init__(self, model: Bundle, *, token: str | None = None, workers: int = 1) -> None:
         self._token = token
-        self._monitor = Monitor()
+        self._monitor, self._lanes = Monitor(), Lanes(workers)
         self.switch(model)
 
     def switch(self, model: Bundle) -> None:
-        self._api = make_api(model, self._monitor, protected=self._token is not None)
+        self._api = make_api(model, self._monitor, self._lanes, protected=self._token is not None)
         self.manifest = model.manifest
         self._monitor.model.info({"name": self.manifest.name, "id": self.manifest.id})
 
-    def follow(self, root: Path, name: str, stop: threading.Event) -> None:
-        """Switch to whichever model is released, until told to stop."""
+    def follow(self, root: Path, name: str) -> None:
+        """Switch to whichever model is released, for as long as the process lives."""
         complaint = ""
-        while not stop.wait(_POLL_SECONDS):
+        while True:
+            time.sleep(_POLL_SECONDS)
             try:
                 self._catch_up(root, name)
                 complaint = ""

@@ -24,7 +24,7 @@ from .sheets import Sheet, write_label_sheet, write_scored_sheet
 
 
 @dataclass(frozen=True)
-class Standing:
+class LiveScores:
     scores: list[LiveScore]
     changed: list[LiveScore]  # in this run
 
@@ -49,7 +49,7 @@ class Ledger:
             raise
         return rows
 
-    def update(self) -> Standing:
+    def update(self) -> LiveScores:
         """Take in what has been scored since the last time, and work the scores out again."""
         files = sorted((self._outputs / "records").glob("[!.]*.json"))
         records = {file.stem: read_json(file) for file in files}
@@ -66,7 +66,7 @@ class Ledger:
             self._store(scores, [each for each in scores if each not in known], made_from)
         if scores:
             announce(self._releases.root, self._releases.name, self._outputs)
-        return Standing(scores, [each for each in scores if each not in known])
+        return LiveScores(scores, [each for each in scores if each not in known])
 
     def _load(self, which: str) -> Bundle:
         return load(self._releases.bundle(self._releases.find(which)))
