@@ -132,6 +132,7 @@ stages:
         - artifacts/${key}/decision.json
         - artifacts/${key}/evaluation.json
         - artifacts/${key}/predictions.csv
+        - artifacts/${key}/resamples.json
         - artifacts/${key}/report.html
       metrics:
         - artifacts/${key}/metrics.json: {cache: false}

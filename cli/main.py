@@ -17,6 +17,7 @@ COMMANDS = {
     "add": ("add", "look at your data and write a pipeline into params.yaml"),
     "run": ("run", "bring pipelines up to date through Prefect"),
     "report": ("report", "print the results beside the baselines, and open the report"),
+    "compare": ("compare", "rank a pipeline's experiments and recent commits"),
     "predict": ("predict", "predict a file or a folder"),
     "serve": ("serve", "serve a model over HTTP"),
     "app": ("app", "open a page on which to try a model"),

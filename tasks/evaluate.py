@@ -11,7 +11,7 @@ from fourfold.data.splitting import Split
 from fourfold.evaluation.assessment import assess
 from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.evaluation.making import Making
-from fourfold.evaluation.predictions import write_plots, write_predictions
+from fourfold.evaluation.predictions import write_plots, write_predictions, write_resamples
 from fourfold.evaluation.report.page import render_report
 from fourfold.evaluation.results import verdict_texts
 from fourfold.evaluation.summary import chief_metrics, summarise
@@ -58,6 +58,7 @@ def evaluate(paths: PipelinePaths) -> None:
         paths.metrics, {"parameter_count": network["parameter_count"], "rows": rows} | metrics
     )
     write_predictions(paths.predictions, dataset, split.test, model, assessments)
+    write_resamples(paths.resamples, dataset, assessments)
     write_plots(paths.plots, assessments, history)
     page = render_report(
         paths, dataset, model, list(results.values()), network, history, rows, making

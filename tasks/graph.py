@@ -27,7 +27,7 @@ STEPS = {
     "blend": Step(("ingested", "encoded", "baselines", "network"), ("blend",)),
     "evaluate": Step(
         (*_ROWS, "baselines", "network", "blend", "history", "trials", "search"),
-        ("decision", "evaluation", "predictions", "report", "metrics", "plots"),
+        ("decision", "evaluation", "predictions", "resamples", "report", "metrics", "plots"),
     ),
     "export": Step(
         (

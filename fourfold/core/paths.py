@@ -115,6 +115,11 @@ class PipelinePaths:
         return self.artifacts / "predictions.csv"
 
     @property
+    def resamples(self) -> Path:
+        """The test scores on each resample, by which `compare` pairs two builds."""
+        return self.artifacts / "resamples.json"
+
+    @property
     def plots(self) -> Path:
         return self.artifacts / "plots"
 

@@ -62,10 +62,14 @@ class Comparison:
 def compare(metric: str, answers: Answers, other: Answers, samples: Samples) -> Comparison:
     """Both are scored on the same resamples, so the luck of the rows cancels out."""
     ours, theirs = answers.resampled(metric, samples), other.resampled(metric, samples)
+    return compare_resampled(metric, len(answers), ours, theirs)
+
+
+def compare_resampled(metric: str, rows: int, ours: np.ndarray, theirs: np.ndarray) -> Comparison:
     gaps, low, high = ours - theirs, np.nan, np.nan
     if ends := interval(gaps):
         # Percentiles alone call a gap real that a few rows make. The normal interval doesn't.
         gap, reach = float(gaps[0]), Z_95 * float(np.nanstd(gaps[1:]))
         low = min(ends[0], gap - reach) if gap > 0 else ends[0]
         high = max(ends[1], gap + reach) if gap < 0 else ends[1]
-    return Comparison(metric, len(answers), float(ours[0]), float(theirs[0]), low, high)
+    return Comparison(metric, rows, float(ours[0]), float(theirs[0]), low, high)

@@ -1,15 +1,19 @@
-"""`predictions.csv` and the plots: what the model said of the test rows."""
+"""`predictions.csv`, `resamples.json` and the plots: what the model said of the test rows."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..core.charts import Curve
-from ..core.disk import write_text
+from ..core.disk import for_each_target, write_json, write_text
 from ..data.dataset import Dataset
 from ..files.writers import write_chunks
 from ..model.model import Model
+from ..targets.answers import Answers, Json, entry
+from ..targets.resampling import Samples
 from .assessment import Assessment
 
 _CHUNK_CELLS = 500_000
@@ -35,6 +39,30 @@ def write_predictions(
 
     cells = len(test) * (3 + model.encoder.layout.outputs)
     write_chunks(map(chunk, np.array_split(np.argsort(test), cells // _CHUNK_CELLS + 1)), path)
+
+
+def write_resamples(path: Path, dataset: Dataset, assessments: list[Assessment]) -> None:
+    entries = {}
+    for each in assessments:
+        places = dataset.places[each.split.test]
+        entries[each.judge.target.name] = resampled(
+            each.test, each.judge.metrics, each.samples, [places.files, places.lines]
+        )
+    write_json(path, for_each_target(entries), indent=None)
+
+
+def resampled(
+    answers: Answers, metrics: Iterable[str], samples: Samples, places: list[np.ndarray]
+) -> Json:
+    """Builds with one digest have the same test rows, and drew the same resamples of them."""
+    digest = hashlib.sha256()
+    for array in (*places, answers.truth, samples.blocks):
+        digest.update(np.ascontiguousarray(array, np.float64).data)
+    scores = {
+        name: [entry(score)["value"] for score in answers.resampled(name, samples).tolist()]
+        for name in metrics
+    }
+    return {"rows": len(answers), "digest": digest.hexdigest()[:16], "scores": scores}
 
 
 def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:

@@ -11,10 +11,11 @@ from fourfold.data.dataset import Dataset
 from fourfold.evaluation.forecasts.report import render_backtests
 from fourfold.evaluation.forecasts.summary import figures_for_dvc, summarise_backtests
 from fourfold.evaluation.forecasts.tested import Tested
-from fourfold.evaluation.predictions import loss_curves, write_curves
+from fourfold.evaluation.predictions import loss_curves, resampled, write_curves
 from fourfold.evaluation.results import verdict_texts
 from fourfold.files.writers import write_chunks
 from fourfold.params.evaluate import EvaluateSettings
+from fourfold.params.forecast import FORECAST_METRICS
 
 from ..machinery.step import read_section
 
@@ -28,6 +29,9 @@ def evaluate(paths: PipelinePaths) -> None:
     count = {"parameter_count": network["parameter_count"]}
     write_json(paths.metrics, count | figures_for_dvc(tested, summary))
     write_chunks([tested.table(dataset.read())], paths.predictions)
+    backtest, errors = tested.backtest, tested.backtest.errors(tested.forecasts.points)
+    scores = resampled(errors, FORECAST_METRICS, backtest.samples, [backtest.ticks])
+    write_json(paths.resamples, scores, indent=None)
     write_curves(paths.plots, loss_curves(history) | tested.curves_by_step(summary))
     write_text(paths.report, render_backtests(paths, dataset, tested, summary, network, history))
     say("\n".join(verdict_texts([summary])))

@@ -1,5 +1,6 @@
 """The little that Fourfold asks of git."""
 
+import io
 import subprocess
 from pathlib import Path
 
@@ -31,6 +32,23 @@ def work_tree(folder: Path) -> Path | None:
     """The top of the repository around a folder."""
     done = _git(folder, "rev-parse", "--show-toplevel")
     return None if done.returncode else Path(done.stdout.removesuffix("\n")).resolve()
+
+
+def has_commits(root: Path) -> bool:
+    return _git(root, "rev-parse", "--verify", "--quiet", "HEAD").returncode == 0
+
+
+def stored_files(root: Path, names: list[str]) -> list[bytes]:
+    """The content of each `COMMIT:PATH`, all from one process. One that is missing is empty."""
+    asked = "".join(f"{name}\n" for name in names).encode()
+    done = subprocess.run(
+        ["git", "cat-file", "--batch"], cwd=root, input=asked, capture_output=True
+    )
+    answers, contents = io.BytesIO(done.stdout), []
+    for _ in names:
+        size = answers.readline().rpartition(b" ")[2].strip()
+        contents.append(answers.read(int(size) + 1)[:-1] if size.isdigit() else b"")
+    return contents
 
 
 def is_ignored(root: Path, name: str) -> bool:

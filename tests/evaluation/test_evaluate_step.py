@@ -55,6 +55,7 @@ def test_another_folder_gives_the_same_bytes(trained_project, tmp_path, name):
         "evaluation",
         "decision",
         "predictions",
+        "resamples",
     ]
     for path in (getattr(second, output) for output in outputs):
         shutil.rmtree(path) if path.is_dir() else path.unlink()

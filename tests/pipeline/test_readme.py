@@ -23,6 +23,7 @@ def test_the_walk_through_works(trained_project, tmp_path):
         if not code.startswith("make")
     ]
     printed = shell(tmp_path, "\n".join(["set -e", f"export {IDENTITY}", *script]))
+    assert re.search(r"^name +epochs +validation +test +against current$", printed, re.MULTILINE)
     assert "Released churn@1" in printed
     assert not re.search(r"\.csv$", shell(tmp_path / "churn", "git ls-files"), re.MULTILINE)
     predictions = pd.read_csv(tmp_path / "churn/predictions.csv")
@@ -30,7 +31,8 @@ def test_the_walk_through_works(trained_project, tmp_path):
 
 
 def test_it_names_every_command():
-    assert all(re.search(rf"`(fourfold )?{name}\b", README) for name in COMMANDS.keys() - {"stage"})
+    for name in COMMANDS.keys() - {"stage"}:
+        assert re.search(rf"(`|fourfold ){name}\b", README)
 
 
 def test_the_manuals_links_lead_somewhere():
