@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from fourfold.core.errors import FourfoldError, SettingError
-from fourfold.params.model import KINDS, Pretrained
+from fourfold.params.model import PRESETS, Pretrained
 
 _LISTS = {
     "target": "the column to predict",
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--query", metavar="SQL", help="what to read from the database")
     parser.add_argument(
         "--model",
-        choices=KINDS,
+        choices=PRESETS,
         help="the network family; by default the one that suits the data",
     )
     for key, summary in _LISTS.items():

@@ -8,6 +8,7 @@ from fourfold.core.disk import read_json, write_json
 from fourfold.core.errors import SettingError, suggestion
 from fourfold.core.paths import PipelinePaths
 from fourfold.files.sources import is_lone_file
+from fourfold.params.bodies import body_code
 from fourfold.params.candidates import embed_plan, encode_plan
 from fourfold.params.loading import chosen_pipelines, load_params
 from fourfold.params.pipeline import Pipeline
@@ -47,6 +48,8 @@ def step_configs(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:
 def step_settings(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     """All that the steps read of their files. `fourfold.train` gives them no more."""
     settings = (_forecast_settings if pipeline.forecast else _row_settings)(pipeline)
+    if code := body_code(root, pipeline):
+        settings["tune"]["model"] = settings["tune"]["model"] | {"code": code}
     return {step: settings.get(step, {}) for step in STEPS}
 
 

@@ -19,7 +19,7 @@ from ..params.model import KINDS
 from .making import Making
 
 Json = dict[str, Any]
-_KERAS_IS_A_PART = " `model.onnx` holds the whole model, and `model.keras` only the network."
+_KERAS_IS_A_PART = " `model.onnx` holds the whole model, and any `model.keras` only the network."
 
 
 def model_card(

@@ -88,8 +88,13 @@ def trunk(
     if wide:
         link = join(wide, "wide_inputs")
         last.append(layers.RepeatVector(members, name="wide_link")(link) if members > 1 else link)
-    logits = _heads(join(last, "joined"), members, layout.outputs, seeds)
-    return _on_course(logits, layout, examples, ports)
+    return with_heads(join(last, "joined"), members, layout, examples, seeds, ports)
+
+
+def with_heads(
+    last: Tensor, members: int, layout: Layout, examples: Examples, seeds: Seeds, ports: Ports
+) -> Tensor:
+    return _on_course(_heads(last, members, layout.outputs, seeds), layout, examples, ports)
 
 
 def _on_course(logits: Tensor, layout: Layout, examples: Examples, ports: Ports) -> Tensor:

@@ -37,11 +37,15 @@ class Defaults:
 
 @dataclass(frozen=True)
 class Family:
-    """`tower(settings, input, size, seeds)` reads each input of the kind that it `reads`."""
+    """`tower(settings, input, size, seeds)` reads each input of the kind that it `reads`.
+
+    `trunk(settings, layout, examples, seeds, ports)` gives the logits with no towers at all.
+    """
 
     defaults: Callable[[Any, Layout, int], Defaults]
     reads: str | None = None
     tower: Callable[[Any, Tensor, Any, Seeds], Tower] | None = None
+    trunk: Callable[..., Tensor] | None = None
 
 
 def layers_of(model: keras.Model) -> list[Any]:

@@ -8,10 +8,10 @@ import keras
 import numpy as np
 
 from ..core.errors import SettingError, suggestion
-from ..data.examples import Examples, Layout
-from ..params.model import KINDS, AnnSettings, NetworkSettings
+from ..data.examples import Examples, Layout, kind_of
+from ..params.model import KINDS, AnnSettings, CustomSettings, NetworkSettings
 from ..params.train import TrainSettings
-from . import convolutional, dense, paths, recurrent
+from . import convolutional, custom, dense, paths, recurrent
 from .family import Family, Tensor, Tower, layers_of
 from .parts import Ports, answer, check_stack
 
@@ -21,6 +21,7 @@ FAMILIES: dict[str, Family] = {
     "wide_deep": dense.FAMILY,
     "rnn": recurrent.FAMILY,
     "cnn": convolutional.FAMILY,
+    "custom": custom.FAMILY,
 }
 
 _VECTOR_LENGTH = 5.0  # a pretrained vector counts for as much as 25 standardised numbers
@@ -95,6 +96,13 @@ class Network:
             for layer in layers_of(self.body)
         )
         towers_allow = all(tower.fused for tower in self.towers.values())
+        if not self.towers:  # XLA is slow at a user's own convolutions and recurrences
+            towers_allow = {"pixels", "tokens"}.isdisjoint(
+                map(kind_of, self.body.input)
+            ) and not any(
+                isinstance(each, keras.layers.RNN | keras.layers.Bidirectional)
+                for each in layers_of(self.body)
+            )
         return towers_allow and not (self.normalisations or may_add_loss)
 
     @property
@@ -102,7 +110,14 @@ class Network:
         """Networks that agree in this compute the same function of their weights."""
         heads = [(target.task, target.width, target.power) for target in self.layout.targets]
         shapes = [tuple(weight.shape) for weight in self.body.weights]
-        kinds = [(type(each), _steady(each.get_config())) for each in layers_of(self.body)]
+        if isinstance(self.settings, CustomSettings):
+            # No layer shows a bare operation, but the code is among the settings. What it makes
+            # can vary only with its inputs' shapes, and with what it draws at random.
+            own = self.body.get_layer("own_body").layers
+            given = [each.output.shape for each in own if each.name.startswith("given_")]
+            kinds = [given, self.training.seed]
+        else:
+            kinds = [(type(each), _steady(each.get_config())) for each in layers_of(self.body)]
         return repr((replace(self.layout, targets=[]), heads, self.settings, shapes, kinds))
 
 
@@ -136,7 +151,7 @@ def build_network(
     layout = _as_read(layout, settings)
     seeds = iter(np.random.default_rng(training.seed).integers(2**31 - 1, size=16_384).tolist())
     ports, towers, vectors = Ports(layout), {}, {}
-    for kind, family in _with_towers(layout).items():
+    for kind, family in _with_towers(settings, layout).items():
         assert family.reads and family.tower
         own = settings
         if kind != settings.kind:  # another family's tower, as that family would shape it
@@ -146,9 +161,13 @@ def build_network(
             shape = tower.model.output.shape[1:]
             states = ports[states_of(name)] = keras.Input(shape, name=states_of(name))
             vectors[name] = tower.pooled(states, partial(ports.__getitem__, name), layout.is_mixed)
-    for name in layout.sizes("vectors"):
-        vectors[name] = keras.layers.Rescaling(_VECTOR_LENGTH, name=f"{name}_scaled")(ports[name])
-    logits = dense.trunk(settings, layout, examples, rows, seeds, ports, vectors)
+    if own_trunk := FAMILIES[settings.kind].trunk:
+        logits = own_trunk(settings, layout, examples, seeds, ports)
+    else:
+        for name in layout.sizes("vectors"):
+            scaled = keras.layers.Rescaling(_VECTOR_LENGTH, name=f"{name}_scaled")
+            vectors[name] = scaled(ports[name])
+        logits = dense.trunk(settings, layout, examples, rows, seeds, ports, vectors)
     trunk = keras.Model(dict(ports), logits, name="trunk")
     table_path, others = None, []
     # Towers that start from nothing can learn a small data set by heart, and spoil the rest.
@@ -169,19 +188,21 @@ def _as_read(layout: Layout, settings: NetworkSettings) -> Layout:
     """Without the inputs that were encoded for another candidate of a search, or another member."""
     unused = {} if settings.wants_ngrams else layout.sizes("ngrams") | layout.sizes("levels")
     # Beside vectors a tower learns little. With no table to join them to, the blend does that.
-    if settings.is_blended and layout.has_towers and not layout.has_table:
+    if settings.is_blended and _with_towers(settings, layout) and not layout.has_table:
         unused |= layout.sizes("vectors")
     return replace(layout, arrays={k: v for k, v in layout.arrays.items() if k not in unused})
 
 
-def _with_towers(layout: Layout) -> dict[str, Family]:
+def _with_towers(settings: NetworkSettings, layout: Layout) -> dict[str, Family]:
+    if FAMILIES[settings.kind].trunk:
+        return {}
     return {
         kind: each for kind, each in FAMILIES.items() if each.reads and layout.sizes(each.reads)
     }
 
 
 def settle_model(settings: NetworkSettings, layout: Layout, rows: int) -> NetworkSettings:
-    shared = {"activation": "relu", "dropout": 0.0}
+    shared = {} if FAMILIES[settings.kind].trunk else {"activation": "relu", "dropout": 0.0}
     shape = {"layers": len(settings.units)} if isinstance(settings.units, list) else {}
     recipe = {"recipe": "tuned" if settings.is_tuned else "plain"}
     defaults = FAMILIES[settings.kind].defaults(settings, layout, rows)
@@ -196,7 +217,7 @@ def settle(
         # A pretrained encoder has taken the tower's place, and no setting was about the tower.
         settings = AnnSettings(kind="ann", blend=settings.blend, pretrained=settings.pretrained)
     defaults = (TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {"learning_rate": 0.001}
-    for family in _with_towers(layout).values() or [FAMILIES[settings.kind]]:
+    for family in _with_towers(settings, layout).values() or [FAMILIES[settings.kind]]:
         defaults |= family.defaults(settings, layout, rows).train
     if training.optimizer in KERAS_RATES:
         defaults["learning_rate"] = KERAS_RATES[training.optimizer]

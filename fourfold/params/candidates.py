@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from ..core.errors import FourfoldError, SettingError, suggestion
 from .encode import EmbedPlan, EncodePlan, EncodeSettings
-from .model import NetworkSettings
+from .model import CustomSettings, NetworkSettings
 from .train import TrainSettings
 from .tune import Choices, Range, TuneSettings
 
@@ -15,7 +15,7 @@ Candidate = dict[str, Any]
 
 LARGEST_GRID = 10_000
 _FIXED = {"model.kind", "model.blend", "train.folds", "train.refit", "train.tensorboard"}
-_FIXED |= {"model.pretrained", "train.fine_tune"}
+_FIXED |= {"model.pretrained", "train.fine_tune", "model.code"}
 _OF_NO_TOWER = {"kind", "recipe", "blend", "pretrained"}
 
 
@@ -39,9 +39,9 @@ def apply_candidate(
     # Varying the shape must not switch the recipe.
     sections["model"]["recipe"] = "tuned" if model.is_tuned else "plain"
     for key, value in candidate.items():
-        section, name = key.split(".")
-        sections[section][name] = value
-    if isinstance(sections["model"]["units"], list) and "model.layers" not in candidate:
+        section, name, *inner = key.split(".", 2)
+        sections[section][name] = sections[section][name] | {inner[0]: value} if inner else value
+    if isinstance(sections["model"].get("units"), list) and "model.layers" not in candidate:
         sections["model"]["layers"] = None
     try:
         return type(model)(**sections["model"]), TrainSettings(**sections["train"])
@@ -74,7 +74,7 @@ def check_space(model: NetworkSettings, train: TrainSettings, tune: TuneSettings
     size = 1
     for key, choices in space_of(tune).items():
         section, name = key.split(".", 1)
-        where = f"tune.space.{key}"
+        where, name = f"tune.space.{key}", "settings" if name.startswith("settings.") else name
         if name not in known[section]:
             raise SettingError(where, f"is not a setting. {suggestion(name, known[section])}")
         if key in _FIXED:
@@ -112,7 +112,7 @@ def encode_plan(
         ngrams=any(m.wants_ngrams for m in [model, *varied])
         if encode.ngrams is None
         else encode.ngrams,
-        sequences=model.needs == "text",
+        sequences=model.wants_sequences,
         vectors=bool(model.encoders),
     )
 
@@ -127,7 +127,8 @@ def embed_plan(
         "text": model.needs != "text" or is_shaped or encode.vocabulary or encode.max_length,
         "image": (model.needs == "image" and is_shaped) or tune.is_search or train.augment,
     }
-    optional = [kind for kind in model.encoders if model.is_tuned and not is_asked_for[kind]]
+    is_open = model.is_tuned and not isinstance(model, CustomSettings)
+    optional = [kind for kind in model.encoders if is_open and not is_asked_for[kind]]
     tuning = {"fine_tune": True, "seed": train.seed, "keeps_frozen": tune.is_search}
     return EmbedPlan(
         encoders=model.encoders, optional_towers=optional, **tuning if train.fine_tune else {}

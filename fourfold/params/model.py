@@ -1,8 +1,11 @@
 """The `model` section: one class for each network family."""
 
+import re
+from pathlib import PurePosixPath
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from ..core.errors import SettingError
 from .section import Auto, Later, Section
@@ -77,6 +80,10 @@ class NetworkSettings(Section):
     @property
     def wants_ngrams(self) -> bool:
         return True
+
+    @property
+    def wants_sequences(self) -> bool:
+        return self.needs == "text"
 
     @property
     def widths(self) -> list[int]:
@@ -186,10 +193,72 @@ class CnnSettings(NetworkSettings):
     """Normalise each convolution's output."""
 
 
+def body_parts(body: str) -> tuple[str, str]:
+    """The file and the function."""
+    file, _, function = body.rpartition(":")
+    return str(PurePosixPath(file)), function
+
+
+def _is_a_body(body: str) -> str:
+    if not re.fullmatch(r".+\.py:[^\W\d]\w*", body):
+        raise ValueError(f"is {body!r}, but must be FILE:FUNCTION, such as mine.py:body.")
+    return body
+
+
+class CustomSettings(NetworkSettings):
+    """A Keras body of your own. See [Your own ideas](own-ideas.md)."""
+
+    title = "custom network"
+    shape_settings = ()
+    usual_settings = ()
+
+    kind: Literal["custom"]
+    body: Annotated[str, AfterValidator(_is_a_body)]
+    """`FILE:FUNCTION`. The function takes `inputs` and `settings`, and returns one tensor."""
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """Anything that the function wants to be told."""
+    recipe: Auto[Literal["tuned", "plain"]] = None
+    """What fills in the `train` settings that you leave out. Left out, it is `tuned`."""
+    blend: Later[Auto[bool]] = None
+    """Ship the network together with whichever trees and linear model improve on it. Left out,
+    it ships alone."""
+    layers: SkipJsonSchema[Later[Auto[Depth]]] = None
+    units: SkipJsonSchema[Later[Auto[Width | Widths]]] = None
+    activation: SkipJsonSchema[Later[Auto[Activation]]] = None
+    dropout: SkipJsonSchema[Later[Auto[Share]]] = None
+    # The files' text, which `configure` adds for the steps.
+    code: SkipJsonSchema[Later[dict[str, str] | None]] = None
+
+    @property
+    def is_blended(self) -> bool:
+        return bool(self.blend)
+
+    @property
+    def wants_ngrams(self) -> bool:
+        return self.is_blended
+
+    @property
+    def wants_sequences(self) -> bool:
+        return True
+
+    @property
+    def widths(self) -> list[int]:
+        return []
+
+    @model_validator(mode="after")
+    def _shape_is_the_bodys(self) -> Self:
+        for name in [n for n in self.stated() if n in ("layers", "units", "activation", "dropout")]:
+            problem = "has no effect on your own body. Move it under `settings`, and read it there."
+            raise SettingError(f"model.{name}", problem)
+        return self
+
+
 ModelSettings = Annotated[
-    AnnSettings | WideDeepSettings | RnnSettings | CnnSettings, Field(discriminator="kind")
+    AnnSettings | WideDeepSettings | RnnSettings | CnnSettings | CustomSettings,
+    Field(discriminator="kind"),
 ]
 KINDS: dict[str, type[NetworkSettings]] = {
     get_args(settings.model_fields["kind"].annotation)[0]: settings
     for settings in get_args(get_args(ModelSettings)[0])
 }
+PRESETS = [kind for kind, settings in KINDS.items() if settings is not CustomSettings]

@@ -10,7 +10,7 @@ from .encode import EncodeSettings
 from .evaluate import EvaluateSettings
 from .export import ExportSettings
 from .forecast import FORECAST_METRICS, ForecastSettings, check_use
-from .model import ModelSettings
+from .model import CustomSettings, ModelSettings
 from .section import Later, Section
 from .split import SplitSettings
 from .train import TrainSettings
@@ -25,7 +25,8 @@ class Pipeline(Section):
     split: SplitSettings = Field(default_factory=SplitSettings)
     encode: EncodeSettings = Field(default_factory=EncodeSettings)
     model: ModelSettings
-    """The network. Every `kind` uses every column: `ann`, `wide_deep`, `rnn` or `cnn`."""
+    """The network. Every `kind` uses every column: `ann`, `wide_deep`, `rnn`, `cnn`, or
+    `custom` for your own."""
     train: TrainSettings = Field(default_factory=TrainSettings)
     tune: TuneSettings = Field(default_factory=TuneSettings)
     evaluate: EvaluateSettings = Field(default_factory=EvaluateSettings)
@@ -38,6 +39,15 @@ class Pipeline(Section):
                 "train.fine_tune",
                 "has no effect, since model.pretrained names no encoder. Name one, or remove it.",
             )
+        return self
+
+    @model_validator(mode="after")
+    def _own_body_can_be_used(self) -> Self:
+        if isinstance(self.model, CustomSettings) and self.forecast:
+            problem = "can't be custom in a forecast. Choose ann, wide_deep, rnn or cnn."
+            raise SettingError("model.kind", problem)
+        if "code" in self.model.stated():
+            raise SettingError("model.code", "is not a setting. Name a file under `body`.")
         return self
 
     @model_validator(mode="after")

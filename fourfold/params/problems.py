@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..core.errors import SettingError, suggestion
-from .model import KINDS
+from .model import KINDS, CustomSettings
 from .pipeline import Pipeline
 from .project import Params
 
@@ -155,6 +155,11 @@ def _unknown_key_fix(keys: Keys, location: Keys, given: Any) -> str:
     section = _section_at((*location[:1], "", *location[2:-1]) if len(location) > 1 else ())
     if len(keys) == 1 and isinstance(given, dict) and "data" in given:
         return "If it is a pipeline, indent it under `pipelines`."
+    if section is CustomSettings:
+        near = suggestion(key, section.model_json_schema()["properties"])
+        return (
+            near if near.startswith("Did") else "If your body reads it, move it under `settings`."
+        )
     if len(keys) == 1 or keys[0] == "pipelines":
         if key in Pipeline.model_fields:
             return "It belongs directly under the pipeline's name. Check its indentation."

@@ -39,6 +39,9 @@ def params_schema() -> dict[str, Any]:
         schema["properties"][section]["propertyNames"] = {"pattern": NAME_PATTERN}
     pipeline = schema["$defs"]["Pipeline"]["properties"]
     pipeline["tune"] = {"anyOf": [pipeline["tune"], {"const": "auto"}]}
+    varied = schema["$defs"]["Space"]["properties"]["model"]
+    own = {"type": "object", "additionalProperties": varied["additionalProperties"]}
+    varied["properties"] = {"settings": {"anyOf": [own, {"type": "array"}]}}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

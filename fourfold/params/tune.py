@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from .evaluate import Metric
 from .section import Auto, Section
@@ -36,9 +36,17 @@ class Space(Section):
     """The settings to vary, each with a list of values or a range."""
 
     model: dict[str, Choices] = Field(default_factory=dict)
-    """Settings of the `model` section."""
+    """Settings of the `model` section. Those of your own body go under `settings`."""
     train: dict[str, Choices] = Field(default_factory=dict)
     """Settings of the `train` section."""
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _own_settings_vary_singly(cls, varied: Any) -> Any:
+        if not (isinstance(varied, dict) and isinstance(own := varied.get("settings"), dict)):
+            return varied
+        others = {name: choices for name, choices in varied.items() if name != "settings"}
+        return others | {f"settings.{name}": choices for name, choices in own.items()}
 
 
 class TuneSettings(Section):

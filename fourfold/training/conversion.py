@@ -26,6 +26,12 @@ LITERT = "model.tflite"
 
 def convert(bundle: Path, formats: list[str], inputs: Inputs) -> dict[str, np.ndarray]:
     """Add `formats` to the bundle, and give each one's outputs for `inputs` as read from disk."""
+    if not (bundle / KERAS).exists():
+        raise SettingError(
+            "export.formats",
+            f"asks for {formats[0]}, which a body with layers or functions of its own can't be "
+            "written as. Remove it from the list, or use only Keras's layers and `keras.ops`.",
+        )
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)

@@ -3,12 +3,36 @@
 import json
 import re
 import shutil
+import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import keras
 
 from ..core.disk import replacing
+from ..networks.family import layers_of
+
+
+def is_stock(model: keras.Model) -> bool:
+    """Whether Keras alone can open it, with no code of the user's."""
+
+    def parts(config: Any) -> Iterator[dict[str, Any]]:
+        yield from [config] if isinstance(config, dict) else ()
+        if isinstance(config, dict | list | tuple):
+            for each in config.values() if isinstance(config, dict) else config:
+                yield from parts(each)
+
+    if not all(type(each).__module__.startswith("keras.") for each in layers_of(model)):
+        return False
+    with warnings.catch_warnings(action="ignore"):  # of a lambda
+        config = keras.saving.serialize_keras_object(model)
+    return not any(
+        part.get("class_name") in ("__lambda__", "function")
+        or not str(part.get("module") or "keras").startswith("keras")
+        for part in parts(config)
+    )
 
 
 def save_keras(model: keras.Model, path: Path) -> None:

@@ -16,6 +16,7 @@ from ..members.graph import OPSET
 from ..networks.family import Tensor
 from ..networks.network import Network, states_of
 from .onnx_einsum import expand_einsums, set_aside
+from .onnx_ops import teach_converter
 from .onnx_recurrence import add_recurrence, is_native
 
 _LARGE_MATRIX = 1 << 16
@@ -89,6 +90,7 @@ def _converted(network: Network, passed: dict[str, int]) -> onnx.ModelProto:
             return network.top({name: named[name] for name in network.top.input})
 
     signature = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in given.items()]
+    teach_converter()
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         exported, _ = tf2onnx.convert.from_function(
             tf.function(call, autograph=False),

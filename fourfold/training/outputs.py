@@ -17,10 +17,11 @@ from ..members.graph import Graph
 from ..members.stored import Learnt
 from ..networks.network import Network
 from ..networks.parts import Ports
+from ..params.model import CustomSettings
 from .checks import PROBE_ROWS
 from .fit import score_names
 from .folds import Recipe, Trained
-from .keras_file import save_keras
+from .keras_file import is_stock, save_keras
 from .stopping import Progress
 
 
@@ -68,13 +69,15 @@ def describe_network(
 ) -> None:
     network = shipped[0]
     write_text(folder / "summary.txt", summary_of(network))
-    save_keras(model, folder / "model.keras")
+    (folder / "model.keras").unlink(missing_ok=True)
+    if not isinstance(network.settings, CustomSettings) or is_stock(model):
+        save_keras(model, folder / "model.keras")
     write_json(
         folder / "network.json",
         {
             "parameter_count": model.count_params(),
             "copies": len(shipped),
-            "model": network.settings.model_dump(mode="json"),
+            "model": network.settings.model_dump(mode="json", exclude={"code"}),
             "train": network.training.model_dump(mode="json", exclude={"tensorboard"}),
             "paths": ["a dense network on the table alone"] * bool(network.table_path)
             + ["a linear path over n-grams"] * network.has_linear_path,

@@ -61,8 +61,9 @@ class Steps:
         self.replicas = [Replica(self.body, network.training, packed=packed) for _ in range(copies)]
         known = set(map(id, self.body.weights))
         self._seed_states = [each for each in self.body.variables if id(each) not in known]
+        has_words = bool(network.towers and network.layout.sizes("tokens"))
         # The recurrence is compiled for a fixed number of rows, so short batches are filled up.
-        self.fixed_rows = network.training.batch_size if network.layout.sizes("tokens") else None
+        self.fixed_rows = network.training.batch_size if has_words else None
         self._input_specs = inputs = {
             tensor.name: tf.TensorSpec((self.fixed_rows, *tensor.shape[1:]), tensor.dtype)
             for tensor in self.body.inputs

@@ -54,6 +54,8 @@ def _fill(bundle: Path, paths: PipelinePaths, encoder: Path, probe: Probe, card:
         manifest.DECISION: paths.decision,
         manifest.METRICS: paths.metrics,
     }
+    if not copies[manifest.KERAS].exists():  # it would need the code of the user's own layers
+        del copies[manifest.KERAS]
     for name, source in copies.items():
         shutil.copyfile(source, bundle / name)
     save_embedders(Encoder.load(encoder, paths.processed.joinpath).embedders, bundle)

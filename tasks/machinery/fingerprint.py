@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,7 @@ from ..graph import FORECASTING, PIN, STEPS
 from .libraries import Libraries, installation_stamp
 
 _FOLDERS = {"fourfold": Path(fourfold.__file__).parent, "fourfold.tasks": Path(__file__).parents[1]}
+_WATCHED = ("encoders", "bodies")  # the user's own files, which DVC sees through the pin
 _UPPER_LAYERS = ("cli", "flows", "tasks")
 
 
@@ -130,21 +132,22 @@ def refresh_pin(root: Path) -> None:
         del pin["code"]
     libraries = (step["libraries"].items() for step in installed["steps"].values())
     pin["libraries"] = dict(sorted(pair for pairs in libraries for pair in pairs))
-    encoders = _encoder_folders(root)
+    watched = _users_files(root)
     with suppress(OSError, ValueError):
         before = dict(read_json(root / PIN))
-        if (before.pop("encoders", {}), before) == (encoders, pin):
+        if ({key: before.pop(key) for key in _WATCHED if key in before}, before) == (watched, pin):
             return
         if before != pin:
             say(f"Fourfold or one of its libraries has changed. {PIN} now names what is installed.")
-    write_json(root / PIN, pin | ({"encoders": encoders} if encoders else {}))
+    write_json(root / PIN, pin | watched)
 
 
-def _encoder_folders(root: Path) -> dict[str, str]:
-    """A digest of each folder that `model.pretrained` names."""
+def _users_files(root: Path) -> dict[str, dict[str, str]]:
+    """A digest of each folder that `model.pretrained` names, and each file behind `model.body`."""
     params = root / PARAMS
-    if not params.is_file() or b"pretrained" not in params.read_bytes():
+    if not (params.is_file() and re.search(rb"pretrained|custom", params.read_bytes(), re.I)):
         return {}
+    from fourfold.params.bodies import body_code
     from fourfold.params.loading import load_params
     from fourfold.pretrained.checkpoint import digest_of
 
@@ -153,4 +156,9 @@ def _encoder_folders(root: Path) -> dict[str, str]:
     except FourfoldError:
         return {}  # which `configure` explains
     names = sorted({name for each in pipelines for name in each.model.encoders.values()})
-    return {name: digest_of(root / name) for name in names if (root / name).is_dir()}
+    encoders, code = {name: digest_of(root / name) for name in names if (root / name).is_dir()}, {}
+    for pipeline in pipelines:
+        with suppress(FourfoldError):
+            code |= body_code(root, pipeline)
+    bodies = {name: hashlib.sha256(code[name].encode()).hexdigest()[:16] for name in sorted(code)}
+    return {key: found for key, found in zip(_WATCHED, (encoders, bodies), strict=True) if found}

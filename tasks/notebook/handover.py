@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fourfold.core.console import say
+from fourfold.core.disk import write_text
 from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PARAMS, PipelinePaths
 from fourfold.files.importing import bring_in, files_of
 from fourfold.params.adding import pipeline_lines
+from fourfold.params.bodies import body_code
 from fourfold.params.pipeline import Pipeline
 
 from .workshop import Sections, printing
@@ -35,6 +37,7 @@ class Handover:
             names = [own, f"{name}-{source.name}"]
             data = bring_in(files_of(source), project / "data" / "raw", names, lambda _: True)
             track(project, data)
+            _copy_code(body_code(Path.cwd(), self.pipeline), project)
             write_pipeline(project, self._lines(name, data.relative_to(project).as_posix()))
             say(f"Added the pipeline '{name}' to {project / PARAMS}. Run `dvc repro` there.")
 
@@ -44,6 +47,14 @@ class Handover:
         # So that a later change to the shape doesn't switch the recipe.
         sections["model"] = sections["model"] | {"recipe": "tuned" if model.is_tuned else "plain"}
         return pipeline_lines(name, model.kind, data, sections, {})
+
+
+def _copy_code(code: dict[str, str], project: Path) -> None:
+    for name, text in code.items():
+        if not (file := project / name).exists():
+            write_text(file, text)
+        elif file.read_text(encoding="utf-8") != text:
+            say(f"{file} is not the file that this model was trained with. It stays as it is.")
 
 
 def _make_project(folder: Path) -> None:

@@ -68,7 +68,7 @@ class Workshop:
 
     def configure(self, pipeline: Pipeline) -> None:
         """Without the hashes of code and libraries, which are slow to find and only DVC needs."""
-        for step, config in step_settings(self.paths.root, pipeline).items():
+        for step, config in step_settings(Path.cwd(), pipeline).items():
             (path := self.paths.config(step)).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(config), encoding="utf-8")
 

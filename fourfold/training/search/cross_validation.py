@@ -40,7 +40,9 @@ def _share_a_run(folds: list[Fold], job: Job, epochs: list[int]) -> list[Outcome
         )
         for fold in folds
     ]
-    settings = {f"model.{name}": value for name, value in job.model.model_dump().items()}
+    settings = {
+        f"model.{name}": value for name, value in job.model.model_dump(exclude={"code"}).items()
+    }
     settings |= {f"train.{name}": value for name, value in train.model_dump().items()}
     outcome = Outcome("complete", [], fits[0].network.model.count_params(), settings)
     early_epoch = math.ceil(max(epochs) / 3) if job.prune else None

@@ -119,9 +119,10 @@ def _growing(setup: Setup) -> None:
             zip(shapes, costs, strict=True), key=lambda pair: pair[1], default=((0, 0), math.inf)
         )
 
-    width = _first_width(setup.layout())
-    (depth, width), lowest = best_of([(1, width), (2, width), (1, 2 * width), (2, 2 * width)])
-    while True:
+    width, depth, lowest = _first_width(setup.layout()), 0, math.inf
+    if has_shape := bool(setup.model.shape_settings):
+        (depth, width), lowest = best_of([(1, width), (2, width), (1, 2 * width), (2, 2 * width)])
+    while has_shape:
         shape, reached = best_of([(depth, 2 * width), (depth + 1, width), (depth, 4 * width)])
         # A gain of under a five-hundredth isn't worth a larger network.
         if not reached < lowest - abs(lowest) / 500:
