@@ -137,7 +137,7 @@ stages:
       metrics:
         - artifacts/${key}/metrics.json: {cache: false}
       plots:
-        - artifacts/${key}/plots: {x: x, y: y}
+        - artifacts/${key}/plots: {x: x, y: y, template: fourfold}
   export:
     foreach: ${pipelines}
     do:

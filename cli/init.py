@@ -72,6 +72,7 @@ def create_project(folder: Path, example: str) -> None:
 
     from ..tasks.machinery.fingerprint import refresh_pin
     from ..tasks.machinery.git import commit, is_ignored
+    from ..tasks.machinery.plot_template import TEMPLATE_FILE, add_template
     from ..tasks.machinery.versioning import initialise
 
     root = folder.expanduser().resolve()
@@ -94,9 +95,10 @@ def create_project(folder: Path, example: str) -> None:
         write_text(root / name, text)
     write_json(root / SCHEMA_FILE, params_schema())
     refresh_pin(root)
+    add_template(root)
     (root / "data" / "raw").mkdir(parents=True, exist_ok=True)
     # `dvc exp` needs a first commit.
-    files = [*texts, *_IGNORED, SCHEMA_FILE, PIN, ".dvc/config", ".dvc/.gitignore"]
+    files = [*texts, *_IGNORED, SCHEMA_FILE, PIN, TEMPLATE_FILE, ".dvc/config", ".dvc/.gitignore"]
     try:
         commit(root, "Start a Fourfold project", files)
     except FourfoldError as error:  # a hook may refuse, or a merge be under way

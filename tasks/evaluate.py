@@ -11,7 +11,8 @@ from fourfold.data.splitting import Split
 from fourfold.evaluation.assessment import assess
 from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.evaluation.making import Making
-from fourfold.evaluation.predictions import write_plots, write_predictions, write_resamples
+from fourfold.evaluation.plots import write_plots
+from fourfold.evaluation.predictions import write_predictions, write_resamples
 from fourfold.evaluation.report.page import render_report
 from fourfold.evaluation.results import verdict_texts
 from fourfold.evaluation.summary import chief_metrics, summarise

@@ -94,7 +94,7 @@ _TAIL = """\
 """
 
 # Only the scores go to git. All other outputs may hold rows of the data.
-_SPECIAL_OUTPUTS = {"metrics": "{cache: false}", "plots": "{x: x, y: y}"}
+_SPECIAL_OUTPUTS = {"metrics": "{cache: false}", "plots": "{x: x, y: y, template: fourfold}"}
 
 
 def dvc_yaml(code: tuple[str, ...] = ()) -> str:

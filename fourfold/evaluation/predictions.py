@@ -1,4 +1,4 @@
-"""`predictions.csv`, `resamples.json` and the plots: what the model said of the test rows."""
+"""`predictions.csv` and `resamples.json`: what the model said of the test rows."""
 
 import hashlib
 from collections.abc import Iterable
@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.charts import Curve
-from ..core.disk import for_each_target, write_json, write_text
+from ..core.disk import for_each_target, write_json
 from ..data.dataset import Dataset
 from ..files.writers import write_chunks
 from ..model.model import Model
@@ -63,28 +62,3 @@ def resampled(
         for name in metrics
     }
     return {"rows": len(answers), "digest": digest.hexdigest()[:16], "scores": scores}
-
-
-def write_plots(folder: Path, assessments: list[Assessment], history: pd.DataFrame) -> None:
-    curves = loss_curves(history)
-    for place, each in enumerate(assessments, 1):
-        start = f"target_{place}_" * (len(assessments) > 1)  # a column's name may be no file's
-        curves |= {
-            start + name: curve for name, curve in each.judge.target.curves(each.test).items()
-        }
-    write_curves(folder, curves)
-
-
-def loss_curves(history: pd.DataFrame) -> dict[str, Curve]:
-    return {
-        f"{rows}_loss_by_epoch": Curve(history["epoch"].to_numpy(), history[column].to_numpy())
-        for rows, column in {"training": "loss", "validation": "val_loss"}.items()
-        if column in history
-    }
-
-
-def write_curves(folder: Path, curves: dict[str, Curve]) -> None:
-    """A CSV file of `x,y` for each curve, so that one DVC entry serves every task."""
-    for name, curve in curves.items():
-        points = "".join(f"{x:.6g},{y:.6g}\n" for x, y in zip(*curve, strict=True))
-        write_text(folder / f"{name}.csv", "x,y\n" + points)

@@ -11,7 +11,8 @@ from fourfold.data.dataset import Dataset
 from fourfold.evaluation.forecasts.report import render_backtests
 from fourfold.evaluation.forecasts.summary import figures_for_dvc, summarise_backtests
 from fourfold.evaluation.forecasts.tested import Tested
-from fourfold.evaluation.predictions import loss_curves, resampled, write_curves
+from fourfold.evaluation.plots import loss_curves, write_curves
+from fourfold.evaluation.predictions import resampled
 from fourfold.evaluation.results import verdict_texts
 from fourfold.files.writers import write_chunks
 from fourfold.params.evaluate import EvaluateSettings

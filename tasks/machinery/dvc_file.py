@@ -14,6 +14,7 @@ from fourfold.core.disk import replacing
 from fourfold.core.errors import FourfoldError, listing
 
 from ..graph import dvc_yaml
+from .plot_template import TEMPLATE_FILE, add_template
 
 _LISTS = ("params", "deps", "outs", "metrics", "plots")
 _PER_PIPELINE = re.compile(r"\$\{(key|item)\b")
@@ -25,6 +26,8 @@ Edit = tuple[range, list[str]]
 def update_dvc_file(root: Path) -> list[str]:
     """Returns the stages that were altered or removed. A DVC that is running has their old form."""
     path = (root / "dvc.yaml").resolve()
+    if path.exists() and add_template(root):
+        say(f"Wrote {TEMPLATE_FILE}, which `dvc plots` needs. Commit the file.")
     if not path.exists() or (text := path.read_text("utf-8-sig", "surrogateescape")) == dvc_yaml():
         return []
     new_text, altered = updated(text, dvc_yaml())

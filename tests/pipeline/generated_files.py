@@ -6,6 +6,7 @@ from pathlib import Path
 from fourfold.cli.init import example_params, template
 from fourfold.tasks.graph import dvc_yaml
 from fourfold.tasks.machinery.fingerprint import refresh_pin
+from fourfold.tasks.machinery.plot_template import TEMPLATE_FILE, plot_template
 
 from fourfold.params.model import KINDS
 from fourfold.params.schema import SCHEMA_FILE, params_schema
@@ -85,6 +86,7 @@ def generated_files():
         CHECKOUT / "params.yaml": example_params("starter"),
         CHECKOUT / "prefect.yaml": template("prefect.yaml"),
         CHECKOUT / SCHEMA_FILE: json.dumps(schema, indent=2, ensure_ascii=False) + "\n",
+        CHECKOUT / TEMPLATE_FILE: json.dumps(plot_template(), indent=2) + "\n",
         SETTINGS_PAGE: introduction + MARK + "".join(tables),
     }
 

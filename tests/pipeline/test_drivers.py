@@ -52,13 +52,19 @@ def test_experiments_work_and_put_no_rows_into_git(project, tmp_path):
     assert "test.accuracy" in shell(project, "dvc metrics show --md")
     assert "mine.csv" in shell(project, "dvc params diff")
     assert "train@table" in shell(project, "dvc dag --mermaid")
-    assert "loss" in shell(project, "dvc plots show --json")
+    plots = json.loads(shell(project, "dvc plots diff --json"))["data"]
+    points = plots["artifacts/table/plots/loss_by_epoch.csv"][0]["content"]["data"]["values"]
+    assert {(point["title"], point["x_name"], point["rows"]) for point in points} == {
+        ("table: training and validation loss", "Epoch", rows)
+        for rows in ("training", "validation")
+    }
 
     commit_all(project)
     in_git = set(shell(project, "git log --all --name-only --format=").split())
     allowed = (".dvc", ".gitignore", ".dvcignore", ".lock", ".yaml", "config", "schema.json")
     assert {name for name in in_git if not name.endswith(allowed)} == {
-        "artifacts/table/metrics.json"
+        ".dvc/plots/fourfold.json",
+        "artifacts/table/metrics.json",
     }
 
 
