@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": ("compare", "rank a pipeline's experiments and recent commits"),
     "predict": ("predict", "predict a file or a folder"),
     "serve": ("serve", "serve a model over HTTP"),
+    "package": ("package", "write a folder with a model, its install and a Dockerfile"),
     "app": ("app", "open a page on which to try a model"),
     "promote": ("releases", "release the latest build, if it passes the gate"),
     "releases": ("releases", "list a pipeline's releases"),

@@ -62,6 +62,8 @@ def pytest_configure():
     os.environ["HF_HUB_OFFLINE"] = "1"  # except in tests that ask for the `hub`
     for name in ("PREFECT_API_URL", "PREFECT_API_KEY", "FOURFOLD_DASK_SCHEDULER"):
         os.environ.pop(name, None)
+    for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
+        del os.environ[name]
 
 
 def write_tiny_data(folder):

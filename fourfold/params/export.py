@@ -6,7 +6,7 @@ from pydantic import BeforeValidator
 
 from .section import Section
 
-Format = Literal["keras", "onnx", "saved_model", "litert"]
+Format = Literal["keras", "onnx", "saved_model", "litert", "mlflow"]
 
 
 def _as_list(value: Any) -> Any:
@@ -16,4 +16,5 @@ def _as_list(value: Any) -> Any:
 class ExportSettings(Section):
     formats: Annotated[list[Format], BeforeValidator(_as_list)] = ["keras", "onnx"]  # noqa: RUF012
     """The forms of the network in the bundle. `keras` and `onnx` are always there; add
-    `saved_model` for TensorFlow Serving or `litert` for phones and small devices."""
+    `saved_model` for TensorFlow Serving, `litert` for phones and small devices, or `mlflow` to
+    make the bundle an MLflow model too."""

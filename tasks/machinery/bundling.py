@@ -17,6 +17,7 @@ from fourfold.data.examples import Inputs
 from fourfold.members.stored import Learnt
 from fourfold.model import manifest
 from fourfold.model.member import OnnxMember
+from fourfold.model.mlflow_file import write_mlmodel
 from fourfold.params.export import ExportSettings
 from fourfold.pretrained.folders import save_embedders
 from fourfold.training.checks import check_outputs
@@ -66,6 +67,9 @@ def _fill(bundle: Path, paths: PipelinePaths, encoder: Path, probe: Probe, card:
     if more := [form for form in _TITLES if form in settings.formats and form not in outputs]:
         outputs |= convert(bundle, more, inputs)
     gaps = [check_outputs(_TITLES[form], given, expected) for form, given in outputs.items()]
+
+    if "mlflow" in settings.formats:
+        write_mlmodel(bundle)
 
     provenance = _provenance(paths, Dataset.open(paths.ingested))
     write_text(bundle / manifest.CARD, card(bundle, provenance))

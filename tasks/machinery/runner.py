@@ -14,6 +14,7 @@ from fourfold.core.paths import PARAMS, PipelinePaths, local_state
 from ..graph import FORECASTING, RESULTS, VERSIONS, inputs_of
 from .fingerprint import fingerprints, refresh_pin, source_files
 from .machine import describe_machine
+from .tracking import log_build
 from .visible import as_dvc_sees, mention_new_links
 from .waiting import file_lock
 
@@ -36,6 +37,8 @@ def run_stage(root: Path, step: str, name: str = "") -> None:
             from fourfold.params.loading import with_line
 
             raise with_line(error, root, name) from None
+        if step == "export":
+            log_build(PipelinePaths(root, name))
 
 
 def closing_table(root: Path, names: list[str] | None = None) -> str:

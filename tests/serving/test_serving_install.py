@@ -1,5 +1,7 @@
-"""The install that `docs/serving.md` describes, made for real from the package index."""
+"""The small install, as `fourfold package` writes it, made for real from the package index."""
 
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,33 +10,86 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
+import pytest
 import shop
 from packaging.requirements import Requirement
-from served import PEOPLE, assert_same_answers, json_rows, running
+from served import PEOPLE, assert_same_answers, fourfold_command, json_rows, running
 
 import fourfold
+from fourfold.core.disk import digest
+from fourfold.model.manifest import Manifest
+from fourfold.serving.install import SERVING
+from fourfold.serving.package import write_package
 
 REPOSITORY = Path(__file__).parents[2]
-SOURCE = ["fourfold", "cli", "flows", "tasks"]
-FILES = ["pyproject.toml", "README.md", "LICENSE", "constraints.txt", "requirements-serving.txt"]
+TOKEN = "a-token-for-this-test"
 
 
 def test_the_full_install_has_all_that_serving_needs():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     lines = (REPOSITORY / "requirements-serving.txt").read_text().splitlines()
     serving = {line for line in lines if not line.startswith(("#", "-"))}
+    assert serving == set(SERVING)
     assert serving <= {Requirement(entry).name for entry in project["dependencies"]}
 
 
-def test_it_is_under_400_mb_and_serves_every_kind_of_data(bundles, model, tmp_path):
-    (checkout := tmp_path / "checkout").mkdir()
-    for name in SOURCE:
-        shutil.copytree(REPOSITORY / name, checkout / name)
-    for name in FILES:
-        shutil.copy(REPOSITORY / name, checkout)
-    subprocess.run([sys.executable, "-m", "venv", venv := tmp_path / "venv"], check=True)
-    for words in (["--no-compile", "-r", "requirements-serving.txt"], ["--no-deps", "."]):
-        subprocess.run([venv / "bin" / "pip", "install", "-q", *words], cwd=checkout, check=True)
+def package(bundle, folder):
+    return write_package(Manifest.open(bundle), folder)
+
+
+def test_a_package_is_brought_up_to_date_and_no_other_folder_is_touched(bundles, tmp_path):
+    package(bundles["table"], folder := tmp_path / "package")
+    (folder / "Dockerfile").write_text("mine")
+    assert package(bundles["texts"], folder) == ["Dockerfile"]
+    assert package(folder / "bundle", folder) == ["Dockerfile"]
+    assert digest(folder / "bundle") == digest(bundles["texts"])
+    for wrong in (tmp_path, folder / "Dockerfile", folder / "bundle/inner"):
+        with pytest.raises(fourfold.FourfoldError, match=r"other than a package|inside the bundle"):
+            package(folder / "bundle", wrong)
+
+
+def follow_dockerfile(folder, image, venv):
+    """Do its COPY and RUN steps in a fresh environment, and give its other steps."""
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    environment = os.environ | {"PATH": f"{venv / 'bin'}:{os.defpath}", "PIP_COMPILE": "false"}
+    image.mkdir()
+    lines = (folder / "Dockerfile").read_text().splitlines()
+    steps = [line.split(" ", 1) for line in lines if line[:1].isupper()]
+    for step, rest in steps:
+        if step == "COPY":
+            *patterns, target = [word for word in rest.split() if not word.startswith("--")]
+            for [source] in map(folder.glob, patterns):
+                (shutil.copytree if source.is_dir() else shutil.copy)(source, image / target)
+        elif step == "RUN":  # a cache changes nothing but the time
+            words = rest.replace("--no-cache-dir", "--quiet")
+            subprocess.run(words, shell=True, cwd=image, env=environment, check=True)
+    return dict(steps)
+
+
+def test_a_package_installs_in_under_400_mb_and_serves_every_kind_of_data(bundles, model, tmp_path):
+    done = fourfold_command("package", bundles["table"], "-o", folder := tmp_path / "package")
+    assert "No image is built" in done.stdout
+    steps = follow_dockerfile(folder, image := tmp_path / "image", venv := tmp_path / "venv")
+    subprocess.run([venv / "bin" / "pip", "check", "--quiet"], check=True)
+    program, *words = json.loads(steps["ENTRYPOINT"])
+    with running(
+        *words, "--host", "127.0.0.1", command=[venv / "bin" / program], cwd=image, token=TOKEN
+    ) as url:
+        options = {
+            "headers": {"Authorization": f"Bearer {TOKEN}"},
+            "trust_env": False,
+            "timeout": 60,
+        }
+        answer = httpx.post(f"{url}/predict?explain=true", json={"rows": PEOPLE}, **options)
+        probe = steps["HEALTHCHECK"].removeprefix("CMD").replace("8000", url.rpartition(":")[2])
+        program, *words = json.loads(probe)
+        subprocess.run([venv / "bin" / program, *words], check=True)
+    assert_same_answers(answer.json()["predictions"], model("table").predict(PEOPLE))
+
+    # From a wheel, outside the checkout, it makes the same package.
+    again = [venv / "bin" / "fourfold", "package", "bundle", "-o", tmp_path / "again"]
+    subprocess.run(again, cwd=image, check=True)
+    assert digest(tmp_path / "again") == digest(folder)
 
     installed = {path.name for path in venv.glob("lib/*/site-packages/*")}
     assert "onnxruntime" in installed
