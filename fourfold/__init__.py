@@ -1,21 +1,24 @@
 """From a table, texts or images to a trained, evaluated and deployable Keras model."""
 
+# `tasks/` lies beside this folder in a checkout, and inside it once installed.
+# pyright: reportMissingImports=false
+
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core.errors import FourfoldError
-    from .estimators import Classifier, Regressor
     from .releases.locate import load
-    from .tasks.notebook.training import train  # pyright: ignore[reportMissingImports]
+    from .tasks.notebook.estimators import Classifier, Regressor
+    from .tasks.notebook.training import train
 
 __all__ = ["Classifier", "FourfoldError", "Regressor", "load", "train"]
 
 # Imported on first use, so that no command pays for a library that it doesn't call.
 _HOMES = {
-    "Classifier": ".estimators",
+    "Classifier": ".tasks.notebook.estimators",
     "FourfoldError": ".core.errors",
-    "Regressor": ".estimators",
+    "Regressor": ".tasks.notebook.estimators",
     "load": ".releases.locate",
     "train": ".tasks.notebook.training",
 }

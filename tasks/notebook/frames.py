@@ -11,8 +11,12 @@ import pandas as pd
 from fourfold.core.arrays import blocks
 from fourfold.core.errors import FourfoldError, listing
 from fourfold.files.cells import find_name
+from fourfold.files.frames import cells_of
+from fourfold.files.places import Places
+from fourfold.files.shelf import Shelf
 from fourfold.files.sources import IMAGE_SUFFIXES
 from fourfold.files.tables.rows import distinct_names
+from fourfold.files.tables.whole import Table
 from fourfold.files.writers import write_chunks
 
 _CHUNK_CELLS = 1_000_000
@@ -66,6 +70,15 @@ def coded_columns(frame: pd.DataFrame) -> list[str]:
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
     parts = blocks(len(frame), max(_CHUNK_CELLS // frame.shape[1], 1))
     write_chunks(({n: _storable(c) for n, c in frame.iloc[part].items()} for part in parts), path)
+
+
+def table_of(frame: pd.DataFrame) -> Table:
+    """What reading that file would give, for rows that needn't be kept."""
+    places = Places(["The rows"], np.zeros(len(frame), np.uint8), np.arange(len(frame)) + 1, "row")
+    table = Table(places, Shelf())
+    for name, cells in frame.items():
+        table.put(str(name), cells_of(_storable(cells).rename(name)))
+    return table
 
 
 def _storable(cells: pd.Series) -> pd.Series:

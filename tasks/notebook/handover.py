@@ -11,7 +11,6 @@ from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PARAMS, PipelinePaths
 from fourfold.files.importing import bring_in, files_of
 from fourfold.params.adding import pipeline_lines
-from fourfold.params.bodies import body_code
 from fourfold.params.pipeline import Pipeline
 
 from .workshop import Sections, printing
@@ -22,6 +21,7 @@ class Handover:
     paths: PipelinePaths  # in the workshop
     sections: Sections
     pipeline: Pipeline
+    code: dict[str, str]  # of `model.body`, as it was trained
 
     def to_pipeline(self, project: Path, name: str | None) -> None:
         from ..commands.add import check_name, write_pipeline
@@ -37,7 +37,7 @@ class Handover:
             names = [own, f"{name}-{source.name}"]
             data = bring_in(files_of(source), project / "data" / "raw", names, lambda _: True)
             track(project, data)
-            _copy_code(body_code(Path.cwd(), self.pipeline), project)
+            _copy_code(self.code, project)
             write_pipeline(project, self._lines(name, data.relative_to(project).as_posix()))
             say(f"Added the pipeline '{name}' to {project / PARAMS}. Run `dvc repro` there.")
 

@@ -11,6 +11,7 @@ from fourfold.evaluation.results import summary_text
 from fourfold.files.cells import find_name
 from fourfold.model.inline import Report
 from fourfold.model.model import Bundle
+from fourfold.params.bodies import body_code
 from fourfold.params.model import Pretrained
 from fourfold.params.pipeline import Pipeline
 from fourfold.releases.locate import load
@@ -50,6 +51,10 @@ def train(
     try:
         with printing(quiet=quiet):
             settled = prepared(workshop, frame, target, sections)
+            pipeline = workshop.checked(settled)
+            handover = Handover(
+                workshop.paths, settled, pipeline, body_code(workshop.code, pipeline)
+            )
             # Before a step does, which would hide pandas from the user's own Keras.
             load_tensorflow()
             for step in STEPS:
@@ -61,7 +66,7 @@ def train(
     paths = workshop.paths
     model = load(paths.bundle)
     model._report = Report(paths.report.read_text(encoding="utf-8"), summary_text(paths))
-    model._home, model._maker = workshop.folder, Handover(paths, settled, workshop.checked(settled))
+    model._home, model._maker = workshop.folder, handover
     for spent in (paths.processed, paths.scratch.parent, paths.network, paths.blend):
         shutil.rmtree(spent, ignore_errors=True)
     return model
@@ -69,12 +74,12 @@ def train(
 
 def prepared(workshop: Workshop, rows: Any, target: Any, given: dict[str, Any]) -> Sections:
     """Put the rows and the settings in place for the steps, and return the settings."""
-    settled = _settled(workshop, _with_data(workshop, rows, _stated(target, given)))
+    settled = _settled(workshop, _with_data(workshop, rows, _stated(workshop, target, given)))
     workshop.configure(workshop.checked(settled))
     return settled
 
 
-def _stated(target: Any, given: dict[str, Any]) -> Sections:
+def _stated(workshop: Workshop, target: Any, given: dict[str, Any]) -> Sections:
     given = {key: section for key, section in given.items() if section is not None}
     for key, section in given.items():
         if key not in Pipeline.model_fields:
@@ -92,6 +97,10 @@ def _stated(target: Any, given: dict[str, Any]) -> Sections:
         raise FourfoldError("The target is named twice. Remove it from `data`.")
     if getattr(target, "size", 0) > 100:
         raise FourfoldError("`target` holds values, but must name a column of the frame.")
+    if callable(body := model.get("body")):
+        model = model | {"body": workshop.take_function(body)}
+    if body:
+        model = {"kind": "custom"} | model
     named = {} if target is None else {"target": target}
     sections = as_written(given | {"data": named | data, "model": model})
     # The steps run elsewhere, so a folder of the user's needs its whole path.

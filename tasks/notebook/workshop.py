@@ -6,9 +6,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,19 @@ from fourfold.core.paths import PARAMS, PipelinePaths
 from fourfold.model.copies import TemporaryFolder
 from fourfold.params.loading import load_params
 from fourfold.params.pipeline import Pipeline
-from fourfold.params.project import NAME_PATTERN
+from fourfold.params.project import NAME_PATTERN, Params
 
 from ..configure import step_settings
 from ..machinery.runner import call_step
+from .cell_code import as_file
 from .frames import write_frame
 
 Sections = dict[str, dict[str, Any]]
 
 
 class Workshop:
+    """`code` is the folder that `model.body` is read from."""
+
     def __init__(self, name: str) -> None:
         if not (isinstance(name, str) and re.fullmatch(NAME_PATTERN, name)):
             raise FourfoldError(
@@ -38,6 +41,19 @@ class Workshop:
         self.paths = PipelinePaths(self.folder.path, name)
         self._raw = self.paths.root / "data" / "raw"
         self._raw.mkdir(parents=True)
+        self.code = Path.cwd()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.folder.remove()
+
+    def take_function(self, function: Any) -> str:
+        """Returns `model.body`."""
+        self.code, file = self.paths.root, f"{self.paths.name.replace('-', '_')}_body.py"
+        (self.code / file).write_text(as_file(function), encoding="utf-8")
+        return f"{file}:{function.__name__}"
 
     def take_frame(self, frame: pd.DataFrame, images: dict[Path, Path] | None = None) -> str:
         """Returns `data.path`. The steps read only the images that lie inside that."""
@@ -58,9 +74,11 @@ class Workshop:
     def checked(self, sections: Sections) -> Pipeline:
         """By the rules of `params.yaml`, which the steps then find in its place."""
         name = self.paths.name
-        text = json.dumps({"pipelines": {name: sections}}, ensure_ascii=False)
+        text = json.dumps(values := {"pipelines": {name: sections}}, ensure_ascii=False)
         (self.paths.root / PARAMS).write_text(text, encoding="utf-8")
-        try:
+        with suppress(ValueError):
+            return Params.model_validate(values).pipelines[name]
+        try:  # which is slower, but mends what it can and explains the rest
             return load_params(self.paths.root).pipelines[name]
         except FourfoldError as error:
             where = rf"^{re.escape(PARAMS)}:\d+: (pipelines\.{name}\.)?"
@@ -68,7 +86,7 @@ class Workshop:
 
     def configure(self, pipeline: Pipeline) -> None:
         """Without the hashes of code and libraries, which are slow to find and only DVC needs."""
-        for step, config in step_settings(Path.cwd(), pipeline).items():
+        for step, config in step_settings(self.code, pipeline).items():
             (path := self.paths.config(step)).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(config), encoding="utf-8")
 

@@ -10,10 +10,13 @@ import pandas as pd
 import pytest
 from fourfold.tasks.graph import STEPS
 from fourfold.tasks.machinery.runner import run_stage
+from fourfold.tasks.notebook.training import prepared
+from fourfold.tasks.notebook.workshop import Workshop
 from made_series import FORECAST, sales, to_forecast
 from small_pipelines import customers
 
 import fourfold
+from fourfold.core.disk import read_json
 from fourfold.data.dataset import Dataset
 
 SMALL = {
@@ -100,9 +103,6 @@ def test_a_forecast_from_a_frame_with_its_days_in_the_index(capsys):
 
 
 def test_images_are_found_from_the_working_folder(trained_project, monkeypatch):
-    from fourfold.tasks.notebook.training import prepared
-    from fourfold.tasks.notebook.workshop import Workshop
-
     monkeypatch.chdir(trained_project / "data" / "raw")
     files = sorted(Path("images").glob("*/*.png"))
     rows = pd.DataFrame({"photo": files, "colour": [file.parent.name for file in files]})
@@ -110,6 +110,28 @@ def test_images_are_found_from_the_working_folder(trained_project, monkeypatch):
     assert prepared(workshop, rows, "colour", {})["model"] == {"kind": "cnn"}
     workshop.run("ingest")
     assert Dataset.open(workshop.paths.ingested).read()["photo"].shape == (120, 12, 12, 3)
+
+
+WIDTH = 3
+
+
+def widened(tensor, times=WIDTH):
+    return np.tile(tensor, times)
+
+
+def test_a_function_becomes_a_file_with_all_that_it_uses(frame):
+    offset = 10
+
+    def body(inputs, settings):
+        return widened(inputs["features"]) + offset, Path("a")
+
+    with Workshop("mine") as workshop:
+        model = prepared(workshop, frame, "left", {"model": {"body": body}})["model"]
+        assert model == {"kind": "custom", "body": "mine_body.py:body"}
+        code = read_json(workshop.paths.config("tune"))["model"]["code"]
+    exec(code["mine_body.py"], alone := {})
+    numbers, path = alone["body"]({"features": np.ones(1)}, {})
+    assert (numbers.tolist(), path) == ([11, 11, 11], Path("a"))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +144,7 @@ def test_images_are_found_from_the_working_folder(trained_project, monkeypatch):
         ({"model": "ann"}, "must be a dict"),
         ({"train": {"epochs": object()}}, "of type object"),
         ({"train": {"optimizer": "adm"}}, "train.optimizer can't be 'adm'. Did you mean 'adam'?"),
+        ({"model": {"body": lambda inputs, settings: 0}}, "Put it in a file"),
         ({"name": "../up"}, "no valid name"),
         ({"frame": np.ones((9, 2))}, "fourfold.Classifier"),
         ({"frame": pd.DataFrame()}, "is empty"),
