@@ -12,6 +12,7 @@ from typing import Any
 import duckdb
 
 from .spelling import only_texts, plain_numbers, quoted, quoted_where_needed, text_of, values_of
+from .tables.parquet import hide_progress
 
 _GROUP_CELLS = 2_000_000
 _DECIMAL_DIGITS = 38
@@ -98,7 +99,7 @@ def write_parquet(chunks: Iterable[Any], draft: Path, from_text: bool) -> None:
         }
         try:
             with duckdb.connect(config=settings) as engine:
-                engine.execute("SET enable_progress_bar = false")
+                hide_progress(engine)
                 engine.execute(
                     _copy(columns, line_bytes=6 * longest),
                     {"rows": glob.escape(str(waiting)), "draft": str(draft.absolute())},

@@ -163,3 +163,16 @@ def test_the_package_lists_its_names_and_imports_none_of_them():
     code = "import fourfold, sys; print(*dir(fourfold), 'numpy' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed == "Classifier FourfoldError Regressor load train False\n"
+
+
+def test_parquet_works_where_duckdb_sees_jupyter_without_its_widgets(tmp_path):
+    code = """
+import sys, types
+shell = types.SimpleNamespace(config={"IPKernelApp": {}})
+sys.modules["IPython"] = types.SimpleNamespace(get_ipython=lambda: shell)
+sys.modules["ipywidgets"] = None
+from fourfold.tasks.notebook.training import Workshop, prepared
+rows = {"a": [n % 7 for n in range(50)], "b": ["x", "y"] * 25}
+print(prepared(Workshop("model"), rows, "b", {})["data"]["task"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "classification\n"

@@ -22,6 +22,12 @@ _SPELLINGS = {
 }
 
 
+def hide_progress(database: Any) -> None:
+    """In Jupyter without its widgets, the bar is off, and DuckDB refuses even to turn it off."""
+    if database.execute("SELECT current_setting('enable_progress_bar')").fetchone()[0]:
+        database.execute("SET enable_progress_bar = false")
+
+
 def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     import duckdb
 
@@ -29,7 +35,8 @@ def read_parquet(source: Source, reader: Reader) -> Iterator[pd.DataFrame]:
     table = "read_parquet($path, hive_partitioning = false)"
     try:
         with source.on_disk() as path, duckdb.connect(config=dict(OFFLINE)) as database:
-            database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            database.execute("SET TimeZone = 'UTC'")
+            hide_progress(database)
             file = {"path": glob.escape(str(path.absolute()))}
             described = database.execute(f"FROM {table} LIMIT 0", file).description
             columns = [
