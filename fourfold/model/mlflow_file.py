@@ -17,14 +17,14 @@ _PARAMS = [
 ]
 
 
-def write_mlmodel(bundle: Path, environment: str | None = None) -> None:
-    """`environment` names a file that says what to install."""
+def write_mlmodel(bundle: Path, environments: dict[str, str] | None = None) -> None:
+    """`environments` names, for each manager, the file that says what to install."""
     flavor: dict[str, Any] = {
         "loader_module": "fourfold.serving.pyfunc",
         "python_version": "{}.{}.0".format(*sys.version_info),
     }
-    if environment:
-        flavor["env"] = {"virtualenv": environment}
+    if environments:
+        flavor["env"] = environments
     # With a schema of inputs, MLflow would refuse cells and spellings that the model reads.
     signature = {"inputs": None, "outputs": None, "params": json.dumps(_PARAMS)}
     # JSON is YAML.

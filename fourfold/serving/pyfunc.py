@@ -28,8 +28,7 @@ class Pyfunc:
     def _without_paths(self, data: Any) -> Any:
         """MLflow's server hands requests on as they are, so no string in one may name a file."""
         features = self._model.features
-        if isinstance(data, Mapping):  # of which that server makes an array of each value
-            data = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in data.items()}
+        data = list(map(_plain, data)) if isinstance(data, list) else _plain(data)
         if isinstance(data, str | bytes):
             data = [data]
         if not any(feature.names_files for feature in features):
@@ -57,6 +56,16 @@ class Pyfunc:
             return pd.DataFrame(data if are_columns else [data])
         name = self._model.features[0].name
         return pd.DataFrame([row if isinstance(row, Mapping) else {name: row} for row in data])
+
+
+def _plain(record: Any) -> Any:
+    """MLflow's server makes an array of each value in a JSON object, even of a single cell."""
+    if not isinstance(record, Mapping):
+        return record
+    return {
+        name: cell.tolist() if isinstance(cell, np.ndarray) and cell.ndim < 2 else cell
+        for name, cell in record.items()
+    }
 
 
 def _load_pyfunc(path: str) -> Pyfunc:

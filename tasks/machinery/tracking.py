@@ -27,7 +27,7 @@ _DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-_ENVIRONMENT = "python_env.yaml"
+_ENVIRONMENTS = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
 
 
 def log_build(paths: PipelinePaths) -> None:
@@ -45,10 +45,7 @@ def log_build(paths: PipelinePaths) -> None:
         say(_log(paths))
     except Exception as error:  # each of MLflow's stores has errors of its own
         cause = re.sub(r"(?<=://)[^/\s]*@", "", str(error).strip().partition("\n")[0])[:300]
-        say(
-            f"The model is built, but MLflow didn't take it ({cause}). Check MLFLOW_TRACKING_URI, "
-            f"and log it with: dvc repro --force --single-item export@{paths.name}"
-        )
+        say(f"The model is built, but MLflow didn't take it ({cause}). Check MLFLOW_TRACKING_URI.")
 
 
 def _log(paths: PipelinePaths) -> str:
@@ -131,10 +128,15 @@ def _log_model(client: Any, experiment: str, run: str, paths: PipelinePaths) -> 
     with TemporaryDirectory() as scratch:
         save_copy(Manifest.open(paths.bundle), folder := Path(scratch, "model"))
         write_install(folder, ["mlflow-skinny"])
-        python = "{}.{}".format(*sys.version_info)
-        needs = {"build_dependencies": ["pip"], "dependencies": [f"-r {REQUIREMENTS}"]}
-        write_json(folder / _ENVIRONMENT, {"python": python, **needs})
-        write_mlmodel(folder, _ENVIRONMENT)
+        python, needs = "{}.{}".format(*sys.version_info), [f"-r {REQUIREMENTS}"]
+        conda = [f"python={python}", "pip", {"pip": needs}]
+        described = {
+            "conda": {"name": "mlflow-env", "channels": ["conda-forge"], "dependencies": conda},
+            "virtualenv": {"python": python, "build_dependencies": ["pip"], "dependencies": needs},
+        }
+        for manager, name in _ENVIRONMENTS.items():
+            write_json(folder / name, described[manager])
+        write_mlmodel(folder, _ENVIRONMENTS)
         _sign_again(folder)
         model = client.create_logged_model(experiment, paths.name, run).model_id
         client.log_model_artifacts(model, str(folder))

@@ -18,6 +18,7 @@ from fourfold.releases.locate import load
 from fourfold.training.runtime import load_tensorflow
 
 from ..graph import STEPS
+from ..machinery.tracking import log_build
 from .frames import as_frame, coded_columns, image_files
 from .handover import Handover
 from .workshop import Sections, Workshop, as_written, printing
@@ -60,6 +61,7 @@ def train(
             for step in STEPS:
                 with printing(quiet=quiet or step in _SILENT):
                     workshop.run(step)
+            log_build(workshop.paths)
     except BaseException:
         workshop.folder.remove()  # a notebook keeps the traceback, and with it the workshop
         raise

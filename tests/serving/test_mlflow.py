@@ -1,6 +1,7 @@
 """Against MLflow itself, with its store in SQLite."""
 
 import base64
+import json
 import os
 import shutil
 import socket
@@ -60,6 +61,16 @@ def test_params_ask_for_reasons_and_the_likeliest_classes(opened, model):
     assert_same_answers(given, model("table").predict(PEOPLE, explain=True))
     given = opened("texts").predict(MESSAGES, params={"top": 2})
     assert_same_answers(given, model("texts").predict(MESSAGES, top=2))
+
+
+def test_each_form_of_request_to_mlflows_server_is_answered(opened, model):
+    from mlflow.pyfunc.scoring_server import invocations
+
+    table, columns = opened("table"), {name: [row[name] for row in PEOPLE] for name in PEOPLE[0]}
+    for request in ({"dataframe_records": PEOPLE}, {"inputs": PEOPLE}, {"inputs": columns}):
+        answer = invocations(json.dumps(request), "application/json", table, None)
+        given = json.loads(answer.response)["predictions"]
+        assert_same_answers(given, model("table").predict(PEOPLE))
 
 
 def test_an_image_is_its_content_and_never_a_path(opened, tmp_path):
