@@ -45,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         help="classification, regression or tags, for all targets or for one, if not inferred",
     )
+    parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     parser.add_argument(
         "--derive",
         metavar="NAME=SQL",
@@ -103,6 +104,7 @@ def _how_to_set(error: FourfoldError) -> str:
     flag = next((flag for sign, flag in flags.items() if sign in str(error)), None)
     if not flag and isinstance(error, SettingError):
         own = {"data.path": "--data PATH", "data.target": "--target COLUMN"}
+        own["data.weight"] = "--weight COLUMN"
         own |= {f"forecast.{key}": f"--{key} COLUMN" for key in ("time", *_FORECAST_LISTS)}
         own |= {f"model.pretrained.{k}": f"--pretrained {k}=ENCODER" for k in ("text", "image")}
         flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
@@ -126,6 +128,7 @@ def _settings(arguments: Namespace) -> dict[str, Any]:
             raise FourfoldError(
                 "Give --task once for all targets, or as --task TARGET=TASK for each."
             )
+    data |= {"weight": arguments.weight} if arguments.weight else {}
     for assignment in arguments.derive:
         name, _, sql = map(str.strip, assignment.partition("="))
         if not (name and sql):

@@ -28,6 +28,7 @@ def baselines(paths: PipelinePaths) -> None:
         for place in range(len(dataset.targets))
         for name, learner in LEARNERS.items()
         if learner.suits(encoder.layout) and (learner.is_baseline or outline.is_blended)
+        if not (learner.gives_only_means and dataset.targets[place].loss == "quantile")
     ]
     shutil.rmtree(paths.baselines, ignore_errors=True)
     found = [

@@ -35,6 +35,7 @@ def blend(paths: PipelinePaths) -> None:
                 dataset.truths[place][rows],
                 class_weights,
                 are_equals=len(outline.trials) > 1 or bool(layout.sizes("vectors")),
+                weights_of_rows=dataset.weights_of(rows),
             )
         blends.append(chosen)
         members.append(others | {NETWORK: network})

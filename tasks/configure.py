@@ -88,6 +88,8 @@ def _row_settings(pipeline: Pipeline) -> dict[str, dict[str, Any]]:
     )
     embed = embed_plan(pipeline.encode, model, pipeline.train, pipeline.tune)
     ingest = {"data": whole["data"], "needs": model.needs, "split_columns": split_columns}
+    # The loss belongs to the target, which every later step takes from there.
+    ingest |= {"loss": loss} if (loss := pipeline.train.stated_loss) else {}
     return {
         "ingest": ingest | {"image_encoder": model.encoders.get("image")},
         "embed": {"embed": embed and embed.model_dump()},

@@ -15,6 +15,7 @@ from fourfold.evaluation.plots import write_plots
 from fourfold.evaluation.predictions import write_predictions, write_resamples
 from fourfold.evaluation.report.page import render_report
 from fourfold.evaluation.results import verdict_texts
+from fourfold.evaluation.stakes import stakes_of
 from fourfold.evaluation.summary import chief_metrics, summarise
 from fourfold.evaluation.unseen import judged_model, outputs_of
 from fourfold.members.stored import Learnt
@@ -41,7 +42,7 @@ def evaluate(paths: PipelinePaths) -> None:
         if making.is_network_alone
         else outputs_of(paths, judged_model(paths, alone), alone, dataset, split.test),
         [open_baselines(paths.baselines / str(place)) for place in range(len(dataset.targets))],
-        Judge.of_each(undecided.targets, settings),
+        Judge.of_each(undecided.targets, settings, stakes_of(dataset, settings)),
         weighted=network["train"]["class_weights"] != "none",
     )
     model = Model(undecided.encoder, undecided.members, [each.decision for each in assessments])

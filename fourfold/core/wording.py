@@ -20,6 +20,7 @@ METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "pinball": "pinball loss",
     "mase": "MASE",
     "smape": "sMAPE",
     "coverage": "coverage",

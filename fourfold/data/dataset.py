@@ -24,7 +24,7 @@ from .derivation import Derivation
 from .rows import Rows
 
 _AMOUNTS, _CODES = "amounts.npy", "codes.npy"
-_FACTS = ("row_hashes", "given", "groups", "times", "anchors")
+_FACTS = ("row_hashes", "given", "groups", "times", "anchors", "weights")
 _CHUNK_CELLS, _VISIT_CELLS = 4_000_000, 12_000_000
 _LONG = 2_000_000
 
@@ -43,6 +43,7 @@ class Dataset:
     times: np.ndarray | None = None
     profile: dict[str, Any] = field(default_factory=dict)
     anchors: np.ndarray | None = None  # the hashes that place rows in the split, if not their own
+    weights: np.ndarray | None = None  # from `data.weight`: all above 0, with a mean of 1
     derivation: Derivation = field(default_factory=Derivation)
 
     def __len__(self) -> int:
@@ -61,6 +62,9 @@ class Dataset:
     @property
     def has_ngrams(self) -> bool:
         return any(feature_of(column).has_ngrams for column in self.learnt_columns)
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
 
     def truth_hashes(self, rows: np.ndarray | slice) -> np.ndarray:
         pairs = zip(self.targets, self.truths, strict=True)
@@ -145,6 +149,12 @@ class Dataset:
             derivation=Derivation.from_json(schema.get("derivation", {})),
             **facts,
         )
+
+
+def replace_targets(folder: Path, targets: list[Target]) -> None:
+    """Of a stored data set, with the same ones in another form."""
+    schema = read_json(folder / "schema.json")
+    write_json(folder / "schema.json", schema | {"targets": [*map(target_to_json, targets)]})
 
 
 def chunk_rows(features: list[Feature], width: int = 0) -> int:

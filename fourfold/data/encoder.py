@@ -252,15 +252,18 @@ class Encoder:
         truths = [
             t.encode(each[rows]) for t, each in zip(self.targets, dataset.truths, strict=True)
         ]
+        weights = dataset.weights_of(rows)
         # Texts are encoded by Python itself, which a second thread only hinders.
         threaded = len(rows) > self.chunk_rows and not any(f.has_parts for f in self.features)
         chunks = in_order(self.transform, dataset.chunks(rows, self.chunk_rows), threaded=threaded)
         if folder is None:
             parts = list(chunks)
-            return Examples({name: _joined(name, parts) for name in parts[0]}, truths)
+            return Examples({name: _joined(name, parts) for name in parts[0]}, truths, weights)
         (folder / "truths").mkdir(parents=True, exist_ok=True)
         for place, truth in enumerate(truths):
             np.save(folder / "truths" / f"{place:04}.npy", truth)
+        if weights is not None:
+            np.save(folder / "truths" / "weights.npy", weights)
         with ExitStack() as stack:
             writers: dict[str, RowWriter] = {}
             for chunk in chunks:

@@ -19,6 +19,7 @@ from ..files.tables.whole import Table
 from ..params.data import DataSettings
 from ..targets import clashing_columns
 from ..targets.reading import close_call, read_target, unit_notes
+from ..targets.stakes import effective
 from ..targets.target import Target
 from .dataset import Dataset
 from .deriving import Deriving, sources_named
@@ -67,11 +68,15 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
     if "time" in split:
         table.leave_out(np.isnan(_times(table, split["time"], data, conventions)), "no time")
 
+    if data.weight:
+        table.leave_out(_weights(table, data, conventions) == 0, "a weight of 0")
+
     roles = {split[role]: f"split.{role}" for role in split if role != "time"}
     if split.get("group") in data.keep:
         del roles[split["group"]]
     roles |= dict.fromkeys(data.targets, "target")
     roles |= dict.fromkeys(data.drop, "left out: listed under data.drop")
+    roles |= {data.weight: "data.weight"} if data.weight and data.weight not in data.keep else {}
     chosen, deriving = _inputs(root, loaded, roles, conventions, needs, folder)
     read = read if len(read[0][1]) == len(table) else _targets(loaded, conventions)
     for target, truth in read:
@@ -106,6 +111,13 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         times=_times(table, split["time"], data, conventions) if "time" in split else None,
         derivation=deriving.derivation,
     )
+    if data.weight:
+        weights = _weights(table, data, conventions)
+        dataset = replace(dataset, weights=np.maximum(weights / weights.mean(), 1e-20).astype("f"))
+        table.notes.append(
+            f"Rows count by {data.weight!r}, in training and in the scores. They tell as much as "
+            f"{effective(weights).sum():,.0f} equal rows would."
+        )
     check_data(data, dataset, _readers(root, loaded))
     if twins := clashing_columns(dataset.targets):
         problem = f"would give two answers the name {listing(twins, 1)}. Rename one of the targets."
@@ -189,6 +201,24 @@ def _inputs(
             "left out, list it under data.keep."
         )
     return chosen, deriving
+
+
+def _weights(table: Table, data: DataSettings, conventions: Conventions) -> np.ndarray:
+    name = data.weight or ""
+    try:
+        weights = np.asarray(settle_column(name, table.columns[name], conventions, "number")[1])
+    except CellError as error:
+        wrong = [error.row or 0]
+    else:
+        if not len(wrong := np.flatnonzero(~(weights >= 0))):
+            if weights.any():
+                return weights
+            raise SettingError("data.weight", f"is {name!r}, which is 0 in every row. Remove it.")
+    [cell] = as_coded(table.columns[name][np.array(wrong[:1])]).tolist()
+    problem = (
+        f"{shown(cell)} in column {name!r} is no weight. Give every row a number of 0 or more."
+    )
+    raise CellError(name, problem, int(wrong[0]))
 
 
 def _given(table: Table, name: str) -> np.ndarray:

@@ -92,6 +92,7 @@ def _load(root: Path, data: DataSettings, split: list[str], as_images: bool | No
             "subfolder of images or .txt files for each class.",
         )
     wanted = [*data.targets, *data.images, *(data.text or []), *split]
+    wanted += [data.weight] if data.weight else []
     form = FileForm(data.column_names, data.sheet, data.separator, data.encoding)
     table = read_table(tables, Reader(wanted, form), root)
     if not len(table):
@@ -102,7 +103,7 @@ def _load(root: Path, data: DataSettings, split: list[str], as_images: bool | No
 def conventions_of(loaded: Loaded) -> Conventions:
     """A dropped column has no say in how the others are read."""
     table, data = loaded.table, loaded.data
-    dropped = set(data.drop) - set(loaded.split_columns.values())
+    dropped = set(data.drop) - {*loaded.split_columns.values(), data.weight}
     read = Columns({name: held for name, held in table.columns.held.items() if name not in dropped})
     return Conventions.of(read, data, table.form.separator)
 
@@ -192,7 +193,7 @@ def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:
             "data.target", f"must name the column to predict: one of {listing(table.names, 30)}."
         )
     update: dict[str, Any] = {"types": {exact("data.types", k): v for k, v in data.types.items()}}
-    for key in ("target", "image", "drop", "keep", "text"):
+    for key in ("target", "weight", "image", "drop", "keep", "text"):
         if isinstance(names := getattr(data, key), str):
             update[key] = exact(f"data.{key}", names)
         elif names:

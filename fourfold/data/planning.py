@@ -103,9 +103,10 @@ def weighed(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The rows that still count, and their weights. A row's age is the number of later rows."""
     if half_life is None or dataset.times is None:
-        return rows, None
+        return rows, dataset.weights_of(rows)
     times = dataset.times[rows]
     ages = (len(rows) - np.searchsorted(np.sort(times), times, "right")) / half_life
     counts = ages < _FORGOTTEN_AFTER
-    weights = 0.5 ** ages[counts]
+    stated = dataset.weights_of(rows[counts])
+    weights = 0.5 ** ages[counts] * (1 if stated is None else stated)
     return rows[counts], (weights / weights.mean()).astype(np.float32)

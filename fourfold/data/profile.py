@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import listing
+from ..files.cells import cell_hashes
 from .dataset import Dataset
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ def make_profile(
         targets.append(facts | target.profile(known))
     labels = "".join(repr(target.classes) for target in dataset.targets)
     content, whole = dataset.with_truths(dataset.row_hashes), sha256(labels.encode())
+    if dataset.weights is not None:
+        content ^= cell_hashes(dataset.weights.astype(float))
     content.sort()
     whole.update(content.data)
     return {

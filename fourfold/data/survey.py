@@ -16,7 +16,10 @@ def likely_need(loaded: Loaded) -> str | None:
     """Texts, if the table has only short phrases, which would each pass for an identifier."""
     table, data = loaded.table, loaded.data
     conventions = conventions_of(loaded)
-    taken, has_phrases = {*data.targets, *data.drop, *loaded.split_columns.values()}, False
+    taken, has_phrases = (
+        {*data.targets, *data.drop, data.weight, *loaded.split_columns.values()},
+        False,
+    )
     for name in [name for name in table.columns if name not in taken]:
         sample = table.columns[name][:: len(table) // _SAMPLE_ROWS + 1]
         try:

@@ -67,11 +67,12 @@ def assess(
     def assessment(place: int, judge: Judge) -> Assessment:
         truth = dataset.truths[place]
         own = split.among(judge.target.known(truth))
+        settling, testing = judge.of_rows(held_out_rows), judge.of_rows(split.test)
 
         def judged(outputs: Outputs) -> tuple[Decision, Answers]:
             held_out, test = outputs.held_out[place], outputs.test[place]
-            decision = judge.decide(held_out, truth[held_out_rows], weighted=weighted)
-            return decision, judge.answers(decision, test, truth[split.test])
+            decision = settling.decide(held_out, truth[held_out_rows], weighted=weighted)
+            return decision, testing.answers(decision, test, truth[split.test])
 
         decision, test = judged(model)
         return Assessment(
@@ -79,10 +80,10 @@ def assess(
             own,
             decision,
             model.test[place],
-            judge.answers(decision, model.held_out[place], truth[held_out_rows]),
+            settling.answers(decision, model.held_out[place], truth[held_out_rows]),
             test,
             network and judged(network)[1],
-            judge.answers(decision, model.retrained[place], truth[split.test])
+            testing.answers(decision, model.retrained[place], truth[split.test])
             if model.retrained
             else None,
             [(each, baseline_answers(each, truth, split, judge)) for each in baselines[place]],
@@ -93,8 +94,13 @@ def assess(
 
 
 def baseline_answers(baseline: Baseline, truth: np.ndarray, split: Split, judge: Judge) -> Answers:
-    decision = judge.decide(baseline.held_out, truth[baseline.held_out_rows])
-    return judge.answers(decision, baseline.test, truth[split.test])
+    decision = baseline_decision(baseline, truth, judge)
+    return judge.of_rows(split.test).answers(decision, baseline.test, truth[split.test])
+
+
+def baseline_decision(baseline: Baseline, truth: np.ndarray, judge: Judge) -> Decision:
+    rows = baseline.held_out_rows
+    return judge.of_rows(rows).decide(baseline.held_out, truth[rows])
 
 
 def resample(dataset: Dataset, rows: np.ndarray) -> Samples:

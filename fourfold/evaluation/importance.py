@@ -45,7 +45,7 @@ def permutation_importance(
         whole = model.encoder.completed(rows)
         for bunch in bunches:
             shuffled = Rows(rows.columns | {name: take_cells(whole[name], order) for name in bunch})
-            answers = judge.answers(
+            answers = judge.of_rows(assessment.split.test[places]).answers(
                 assessment.decision, model.outputs(shuffled)[place], untouched.truth
             )
             scores.append(answers.score(judge.metric))

@@ -14,6 +14,7 @@ from ..model.model import Model
 from ..targets.answers import Answers, Json, entry
 from ..targets.resampling import Samples
 from .assessment import Assessment
+from .stakes import decision_for
 
 _CHUNK_CELLS = 500_000
 
@@ -31,7 +32,8 @@ def write_predictions(
             name = head.columns[0].replace("prediction", "actual", 1)
             columns[name] = actual.where(target.known(truth)).to_numpy()
             scores = target.scores(found.outputs[order], head.decision)
-            columns |= zip(head.columns, target.columns(scores, head.decision), strict=True)
+            decision = decision_for(model, model.heads.index(head), dataset, test[order])
+            columns |= zip(head.columns, target.columns(scores, decision), strict=True)
         # Further digits would be noise, and double the file.
         short = [name for name in columns if name.startswith(("probability", "confidence"))]
         return pd.DataFrame(columns).astype(dict.fromkeys(short, np.float32))

@@ -1,6 +1,7 @@
 """An assessment as figures: all of them in `evaluation.json`, and the chief ones for DVC."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ..targets.answers import Answers, Json, entry
 from .assessment import Assessment
@@ -77,6 +78,15 @@ def _cautions(assessment: Assessment, summary: Json) -> list[str]:
     return found + assessment.judge.target.cautions(summary)
 
 
+def _unweighted(assessment: Assessment) -> Json:
+    """What live scores are compared with, since their rows come with no weights."""
+    if (answers := assessment.retrained or assessment.test).weights is None:
+        return {}
+    judge, even = assessment.judge, replace(answers, weights=None)
+    scores = {n: entry(even.score(n))["value"] for n in judge.metrics}
+    return {"unweighted": {name: value for name, value in scores.items() if value is not None}}
+
+
 def chief_metrics(assessment: Assessment, summary: Json) -> Json:
     """A target's part of `metrics.json`. A score that the rows give no value is left out."""
     judge = assessment.judge
@@ -95,6 +105,7 @@ def chief_metrics(assessment: Assessment, summary: Json) -> Json:
         "rows": summary["rows"],
         "test": values(summary["test"], judge.metrics),
         "validation": values(validation, checked),
+        **_unweighted(assessment),
         **{key: values(summary[key], rivalled) for key in ("network", "retrained") if summary[key]},
         "baselines": {
             name: values(baseline["test"], rivalled)

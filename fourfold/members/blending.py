@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..targets.robust import Robust
 from ..targets.target import Target
 from .exercise import draw_activation
 from .graph import Graph
@@ -74,6 +75,7 @@ def choose_blend(
     class_weights: str | dict[str, float],
     *,
     are_equals: bool,
+    weights_of_rows: np.ndarray | None = None,
 ) -> Blend:
     """From the members' outputs for held-out rows.
 
@@ -86,9 +88,13 @@ def choose_blend(
         return Blend(target, dict.fromkeys(outputs, 1 / len(outputs)), _MOST_DOUBT)
     rows = rows[:: 1 + len(rows) * target.width // _MOST_CELLS]
     truth = truth[rows]
+    if isinstance(target, Robust):  # whose loss is set in the units of training
+        truth, outputs = target.encode(truth), {n: target.encode(x) for n, x in outputs.items()}
     blank = Blend(target, {}, min(3 / len(rows), _MOST_DOUBT), target.lean(truth, class_weights))
     logits = {name: blank.logits(name, each[rows]) for name, each in outputs.items()}
     row_weights = target.row_weights(truth, class_weights)
+    if weights_of_rows is not None:
+        row_weights = row_weights * weights_of_rows[rows]
 
     def fitted(names: list[str]) -> tuple[float, dict[str, float]]:
         usual = np.array([1.0 if are_equals or name == NETWORK else 1e-3 for name in names])
@@ -119,8 +125,10 @@ def _best_weights(
     target, wanted = blend.target, blend.target.wanted(truth)
     shares = row_weights / row_weights.sum()
     # Squared errors are put on the footing of a log loss, as if they were normal.
-    unit = 1.0
-    if target.is_amount:
+    unit, robust = 1.0, target.error_loss if isinstance(target, Robust) else None
+    if robust:
+        unit = float((shares @ robust(np, logits[:, 0] - wanted)).min()) or 1.0
+    elif target.is_amount:
         unit = 2 * float((shares @ np.square(logits[:, 0] - wanted)).min()) or 1.0
     pull = _PRIOR_ROWS / len(truth)
 
@@ -128,6 +136,8 @@ def _best_weights(
         answer = blend.answer(logits @ weights)
         loss = shares @ target.held_out_losses(answer, truth) / unit
         errors = (answer - wanted) * shares[:, None] * (2 / unit if target.is_amount else 1)
+        if robust:
+            errors = robust.slopes(answer - wanted) * shares[:, None] / unit
         slope = np.tensordot(errors, logits, 2) + 2 * pull * (weights - usual)
         return float(loss + pull * np.square(weights - usual).sum()), slope
 

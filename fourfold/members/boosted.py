@@ -79,6 +79,12 @@ def _options(exercise: Exercise, most_rounds: int) -> dict[str, Any]:
         "linear": {"objective": "l2"},
         "exponential": {"objective": "tweedie", "tweedie_variance_power": target.power},
     }[target.activation]
+    objective = {
+        "mae": {"objective": "l1"},
+        "gamma": {"objective": "gamma"},
+        "huber": {"objective": "huber", "alpha": target.loss_setting},
+        "quantile": {"objective": "quantile", "alpha": target.loss_setting},
+    }.get(target.loss or "", objective)
     return objective | {
         "learning_rate": float(np.clip(20 / most_rounds, 0.03 if rows < 5000 else 0.05, 0.3)),
         # Large trees learn a small table's noise.
@@ -98,7 +104,7 @@ def _start(exercise: Exercise) -> np.ndarray:
     """The logits of a constant guess."""
     target = exercise.target
     wanted = target.untrended(target.wanted(exercise.truth), exercise.offsets(exercise.inputs))
-    return target.logits(np.average(wanted, 0, exercise.weights)[None])
+    return target.logits(target.centre(wanted, exercise.weights)[None])
 
 
 def trees_in(text: str, width: int) -> list[Tree]:

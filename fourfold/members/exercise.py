@@ -29,6 +29,7 @@ class Exercise:
     outputs: int  # of the whole target, which share one budget of time and size
     threads: int
     time: int | None = None  # the feature that the rows were split by
+    held_out_weights: np.ndarray | None = None
 
     def offsets(self, inputs: Inputs) -> np.ndarray:
         """The trend's part of each row's logits: (rows, 1)."""
@@ -73,3 +74,4 @@ class Learner:
     method: Callable[[Target, float], str]
     is_baseline: bool = True  # otherwise it is fitted only for a blend
     reads_vectors: bool = False
+    gives_only_means: bool = False  # which would draw a blend away from a quantile

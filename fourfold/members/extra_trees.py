@@ -92,4 +92,5 @@ LEARNER = Learner(
     most_rows=50_000,
     method=lambda _, rows: f"randomised trees with {rows:.0f} or more rows in a leaf",
     is_baseline=False,
+    gives_only_means=True,
 )

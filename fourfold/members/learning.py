@@ -97,8 +97,10 @@ def settled(
         fits: list[Any] = list(each(next, paths, repeat(None)))
         if not all(fits):
             break
-        pairs = zip(fits, truths, strict=True)
-        loss = sum(target.held_out_losses(fit.outputs, truth).sum() for fit, truth in pairs)
+        loss = sum(
+            own.target.held_out_losses(fit.outputs, truth, own.held_out_weights).sum()
+            for own, fit, truth in zip(exercises, fits, truths, strict=True)
+        )
         if loss < lowest or not best:
             best, lowest, misses = fits, loss, 0
         else:
@@ -150,8 +152,9 @@ def exercises_of(learner: Learner, fold: Fold, place: int, rows: int, fits: int)
         weights = np.append(weights, np.ones(len(names)))
     trend, threads = trend_of(layout, train, place), core_count() if fits == 1 else 1
     sizes, time = (min(rows, most), target.width), layout.number_places.get(fold.time or "")
+    rest = (threads, time, fold.held_out.weights if fold.held_out else None)
     return [
-        Exercise(layout, own, inputs, truth, weights, held_out, trend, *sizes, threads, time)
+        Exercise(layout, own, inputs, truth, weights, held_out, trend, *sizes, *rest)
         for own, truth in target.simple_parts(truths)
     ]
 

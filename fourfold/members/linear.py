@@ -11,6 +11,7 @@ from scipy import sparse
 from ..data.examples import Inputs, Layout
 from ..data.sparse import presence, side_by_side
 from ..data.trend import ceiling_of
+from ..targets.robust import Robust
 from ..targets.target import Target
 from .exercise import Exercise, Fitted, Learner, draw_activation
 from .graph import Graph
@@ -38,9 +39,8 @@ def fits_along(
     ceiling = ceiling_of(target, exercise.truth) + (np.log(5) if exercise.trend else 0)
     model = None
     for each in penalties:
-        model = _model(exercise, each, model, tolerance).fit(
-            training, exercise.truth, exercise.weights
-        )
+        model = _model(exercise, each, model, tolerance)
+        target.fit_linear(model, training, exercise.truth, exercise.weights)
         weights, bias = _coefficients(model, target)
         for name, block in stretch(
             {n: weights[span].T for n, span in _spans(layout).items()}
@@ -107,7 +107,8 @@ def _draw(
 
 
 def method(target: Target, inputs: str) -> str:
-    return f"{_METHODS.get(target.activation, 'logistic')} regression on {inputs}"
+    robust = f" under the {target.loss} loss," * isinstance(target, Robust)
+    return f"{_METHODS.get(target.activation, 'logistic')} regression{robust} on {inputs}"
 
 
 LEARNER = Learner(

@@ -88,7 +88,8 @@ class Probe:
                 blends = [*outputs, np.mean(outputs, axis=0)]
                 rows = np.concatenate([parts.held_out[:_MOST_ROWS] for parts, _ in self._trials])
                 truth = self._dataset.truths[place][rows]
-                losses.append(min(targets[place].held_out_losses(b, truth).sum() for b in blends))
+                target, weights = targets[place], self._dataset.weights_of(rows)
+                losses.append(min(target.held_out_losses(b, truth, weights).sum() for b in blends))
         return float(np.prod(np.power(losses, 1 / len(losses))))
 
     def _outputs(

@@ -23,7 +23,7 @@ from ..files.cells import CellError
 from ..targets.decision import Decision
 from ..targets.target import Target
 from .copies import TemporaryFolder, contents, save_copy, unpack
-from .heads import heads_of
+from .heads import Head, heads_of
 from .inline import Report
 from .manifest import DECISION, ENCODER, FORMAT_VERSION, METRICS, ONNX, Manifest
 from .member import Member, OnnxMember
@@ -143,18 +143,29 @@ class Model:
         """`predict`, for rows that the encoder has read and without the cost of a DataFrame."""
         if top is not None:
             self.check_top(top)
-        scores, columns = self.scores(rows), {}
-        for head, each in zip(self.heads, scores, strict=True):
+        scores, columns, heads = self.scores(rows), {}, self.heads_for(rows)
+        for head, each in zip(heads, scores, strict=True):
             if np.count_nonzero(np.isfinite(each)) < each.size:  # quicker than `all`
                 problem = "A value is so far from those in training that the network has no answer."
                 row = int(np.argwhere(~np.isfinite(each))[0, 0])
                 raise NoAnswer("", f"{problem} Correct it, or leave it blank.", row)
             columns |= head.answer(each, top)
         if explain:
-            focus = [h.target.focus(s, h.decision) for h, s in zip(self.heads, scores, strict=True)]
+            focus = [h.target.focus(s, h.decision) for h, s in zip(heads, scores, strict=True)]
             found = reasons_for(self.encoder, rows, self.scores, focus)
             columns |= zip((head.reasons for head in self.heads), found, strict=True)
         return Predictions(columns, self.encoder.unseen(rows))
+
+    def heads_for(self, rows: Rows) -> list[Head]:
+        """Where a column gives the prices, each row has a threshold of its own."""
+        return [
+            head._replace(
+                decision=head.decision.at(prices.of(self.encoder.completed(rows).columns))
+            )
+            if (prices := head.decision.prices)
+            else head
+            for head in self.heads
+        ]
 
     def scores(self, rows: Rows) -> list[np.ndarray]:
         """For each target, calibrated probabilities or values."""

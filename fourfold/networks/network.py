@@ -108,7 +108,7 @@ class Network:
     @property
     def architecture(self) -> str:
         """Networks that agree in this compute the same function of their weights."""
-        heads = [(target.task, target.width, target.power) for target in self.layout.targets]
+        heads = [(t.task, t.width, t.power, t.loss, t.loss_setting) for t in self.layout.targets]
         shapes = [tuple(weight.shape) for weight in self.body.weights]
         if isinstance(self.settings, CustomSettings):
             # No layer shows a bare operation, but the code is among the settings. What it makes

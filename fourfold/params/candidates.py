@@ -15,7 +15,7 @@ Candidate = dict[str, Any]
 
 LARGEST_GRID = 10_000
 _FIXED = {"model.kind", "model.blend", "train.folds", "train.refit", "train.tensorboard"}
-_FIXED |= {"model.pretrained", "train.fine_tune", "model.code"}
+_FIXED |= {"model.pretrained", "train.fine_tune", "model.code", "train.loss"}
 _OF_NO_TOWER = {"kind", "recipe", "blend", "pretrained"}
 
 

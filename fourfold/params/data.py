@@ -75,6 +75,8 @@ class DataSettings(FileSettings):
     derive: Later[dict[Filled, Expression] | None] = None
     """New columns, each a SQL expression over one row: `{per_room: price / rooms}`. The bundle
     computes them. See [Your own ideas](own-ideas.md)."""
+    weight: Later[Name | None] = None
+    """A column that says how much each row counts, in training and in the scores."""
     task: Auto[Task | dict[Name, Task]] = None
     """Whether a target is a class, an amount or a set of tags: one word, or a mapping by target."""
     positive: Label | dict[Name, Label] | None = None

@@ -19,14 +19,15 @@ Metric = Literal[
     "rmse",
     "mae",
     "r2",
+    "pinball",
     "mase",
     "smape",
 ]
-Price = Annotated[float, Field(gt=0)]
+Price = Annotated[float, Field(gt=0)] | Annotated[str, Field(min_length=1)]
 
 
 class Costs(Section):
-    """What each kind of mistake costs, in any one unit."""
+    """What each kind of mistake costs, in any one unit: a number, or a column of numbers."""
 
     false_positive: Price = 1.0
     """The cost of a false alarm."""
@@ -62,7 +63,11 @@ class EvaluateSettings(Section):
 
     @property
     def prices(self) -> tuple[float, float]:
-        return (self.costs.false_positive, self.costs.false_negative) if self.costs else (1.0, 1.0)
+        """1 stands for a column, whose prices come with the rows."""
+        first, second = (
+            1.0 if isinstance(each, str) else each for _, each in self.costs or Costs()
+        )
+        return first, second
 
     def metric_of(self, target: str) -> str | None:
         return for_target(self.metric, target)

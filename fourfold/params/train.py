@@ -1,5 +1,6 @@
 """The `train` section."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -9,11 +10,24 @@ from .section import Auto, Later, Section
 
 Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 Positive = Annotated[float, Field(gt=0)]
+LossName = Literal[
+    "mse", "mae", "huber", "poisson", "tweedie", "gamma", "quantile", "log_loss", "focal"
+]
+# What the number in `{NAME: number}` is, and the ends that it must lie between.
+_LOSS_NUMBERS = {
+    "huber": ("an error above 0, in the target's units", 0, math.inf),
+    "tweedie": ("a power between 1 and 2", 1, 2),
+    "quantile": ("a share between 0 and 1, such as 0.9", 0, 1),
+    "focal": ("an exponent above 0, such as 2", 0, math.inf),
+}
 
 
 class TrainSettings(Section):
     """How the network learns. What is left out follows `model.recipe` and the data's size."""
 
+    loss: Later[Auto[LossName | dict[LossName, float]]] = None
+    """What the model is fitted to make small. Some take a number, as in `{quantile: 0.9}`. See
+    [Your own ideas](own-ideas.md#a-loss)."""
     optimizer: Auto[Literal["adam", "adamw", "nadam", "rmsprop", "adagrad", "sgd"]] = None
     """The Keras optimizer."""
     learning_rate: Auto[Positive] = None
@@ -52,6 +66,24 @@ class TrainSettings(Section):
     """Seeds the start weights, the order of the rows and dropout."""
     tensorboard: bool = False
     """Write TensorBoard logs under `.fourfold/NAME/tensorboard`."""
+
+    @property
+    def stated_loss(self) -> tuple[str, float | None] | None:
+        if isinstance(self.loss, dict):
+            return next(iter(self.loss.items()))
+        return self.loss and (self.loss, None)
+
+    @model_validator(mode="after")
+    def _loss_takes_its_number(self) -> Self:
+        if isinstance(self.loss, dict) and len(self.loss) != 1:
+            raise SettingError("train.loss", "must name one loss, as in {quantile: 0.9}.")
+        for name, number in self.loss.items() if isinstance(self.loss, dict) else ():
+            if name not in _LOSS_NUMBERS:
+                raise SettingError("train.loss", f"gives {name} a number. Write `loss: {name}`.")
+            wanted, low, high = _LOSS_NUMBERS[name]
+            if not low < number < high:
+                raise SettingError(f"train.loss.{name}", f"is {number:g}, but must be {wanted}.")
+        return self
 
     @model_validator(mode="after")
     def _fine_tuning_has_one_fold(self) -> Self:

@@ -9,9 +9,10 @@ from ..core.errors import FourfoldError
 from ..core.wording import METRIC_NAMES, figure
 from ..data.dataset import Dataset
 from ..data.splitting import Split
-from ..evaluation.assessment import resample
+from ..evaluation.assessment import baseline_decision, resample
 from ..evaluation.baselines.stored import Baseline
 from ..evaluation.comparison import FEWEST_ROWS, Comparison, compare
+from ..evaluation.stakes import decision_for
 from ..model.model import Model
 from ..targets.answers import Answers, cost
 from ..targets.judging import Judge
@@ -121,8 +122,8 @@ class Gate:
             self.constants[place],
             self.dataset.truths[place],
         )
-        decision = judge.decide(constant.held_out, truth[constant.held_out_rows])
-        return judge.answers(
+        decision = baseline_decision(constant, truth, judge)
+        return judge.of_rows(self.rows).answers(
             decision, constant.test[:1].repeat(len(self.rows), 0), truth[self.rows]
         )
 
@@ -220,8 +221,9 @@ class Gate:
         own_place = place if own_place is None else own_place
         judge, head, known = self.judges[place], model.heads[own_place], self._known(place)
         truth = self.dataset.truths[place][self.rows[known]]
-        answers = head.target.answers(outputs[own_place][known], truth, head.decision)
-        return replace(judge.target.adopted(head.target, answers), prices=judge.settings.prices)
+        decision = decision_for(model, own_place, self.dataset, self.rows[known])
+        answers = head.target.answers(outputs[own_place][known], truth, decision)
+        return judge.of_rows(self.rows[known]).staked(judge.target.adopted(head.target, answers))
 
 
 def _check_labels(changed: np.ndarray) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from .amount import Amount
 from .classes import ManyClasses, TwoClasses
 from .decision import Decision
+from .losses import TYPE_BY_LOSS
 from .tags import Tags
 from .target import Target
 
@@ -19,11 +20,14 @@ TARGETS: dict[str, type[Target]] = {
 
 
 def target_to_json(target: Target) -> dict[str, Any]:
-    return {"task": target.task, **asdict(target)}
+    later = ("loss", "loss_setting")  # left out while unset, so that a bundle keeps its id
+    own = {key: value for key, value in asdict(target).items() if value or key not in later}
+    return {"task": target.task, **own}
 
 
 def target_from_json(stored: dict[str, Any]) -> Target:
-    return TARGETS[stored["task"]](**{key: stored[key] for key in stored.keys() - {"task"}})
+    kind = TYPE_BY_LOSS.get(stored.get("loss", ""), TARGETS[stored["task"]])
+    return kind(**{key: stored[key] for key in stored.keys() - {"task"}})
 
 
 def clashing_columns(targets: list[Target]) -> list[str]:

@@ -24,10 +24,13 @@ _POWERS = {1.0: "Poisson", 1.5: "Tweedie"}
 
 class AmountAnswers(Answers):
     def losses(self) -> np.ndarray:
+        return self._squares()
+
+    def _squares(self) -> np.ndarray:
         return np.nan_to_num((self.scores - self.truth) ** 2, nan=np.inf, posinf=np.inf)
 
     def mse(self, samples: Samples) -> np.ndarray:
-        return samples.mean(self.losses())
+        return samples.mean(self._squares())
 
     def rmse(self, samples: Samples) -> np.ndarray:
         return np.sqrt(self.mse(samples))
@@ -47,6 +50,7 @@ class AmountAnswers(Answers):
 class Amount(Target):
     task = asked_as = "regression"
     title = "a number"
+    centre_name = "mean"
     is_amount = True
     answers_type = AmountAnswers
     metrics = ("mse", "rmse", "mae", "r2")
@@ -81,16 +85,18 @@ class Amount(Target):
     def forms(self, truth: np.ndarray, time: str | None) -> list[Target]:
         centred = truth - truth.mean()
         is_skewed = np.mean(centred**3) > centred.std() ** 3 and truth.min() >= 0
-        powers = [None, *_POWERS] if is_skewed else [None]
+        powers = [None, *_POWERS] if is_skewed and not self.loss else [self.power]
         trends = dict.fromkeys([None, time])
         return [replace(self, power=power, trend=trend) for trend in trends for power in powers]
 
     def form_notes(self) -> list[str]:
-        notes = {
-            f"is skewed, and a {_POWERS.get(self.power or 0)} loss suits it best": self.power,
-            f"has a trend in {self.trend!r}, which the predictions carry on": self.trend,
-        }
-        return [f"The target {self.name!r} {note}." for note, holds in notes.items() if holds]
+        skewed = f"is skewed, and a {_POWERS.get(self.power or 0)} loss suits it best"
+        chosen = [f"The target {self.name!r} {skewed}."] * bool(self.power)
+        return (super().form_notes() or chosen) + self._trend_notes()
+
+    def _trend_notes(self) -> list[str]:
+        note = f"has a trend in {self.trend!r}, which the predictions carry on"
+        return [f"The target {self.name!r} {note}."] * bool(self.trend)
 
     def fitted(self, truth: np.ndarray, settings: EncodeSettings) -> Self:
         if not len(truth):
@@ -180,14 +186,14 @@ class Amount(Target):
         if decision.coverage is None or not decision.has_intervals:
             return {"classes": [], "intervals": None}
         _, low, high = self.columns(answers.scores, decision)
-        held = int(np.sum((low <= answers.truth) & (answers.truth <= high)))
+        held, tested = answers.tally((low <= answers.truth) & (answers.truth <= high))
         # The width was itself set on a sample, so chance in both sets of rows is allowed for.
-        rows = 1 / (1 / len(answers) + 1 / sized_on)
-        allowed = share_interval(held / len(answers) * rows, rows)[1]
+        rows = 1 / (1 / tested + 1 / sized_on)
+        allowed = share_interval(held / tested * rows, rows)[1]
         check = {
             "coverage": decision.coverage,
             "half_widths": decision.half_widths,
-            "observed": share_entry(held, len(answers)),
+            "observed": share_entry(held, tested),
             "holds": bool(allowed >= decision.coverage),
         }
         return {"classes": [], "intervals": check}
@@ -222,11 +228,11 @@ class Amount(Target):
         dots = answers.take(np.random.default_rng(0).permutation(len(answers))[:_MOST_DOTS])
         residuals, both = dots.truth - dots.scores, np.concatenate([dots.truth, dots.scores])
         x, actual = Axis.around("Predicted", dots.scores), Axis.around("Actual", both)
-        reach, band = np.repeat(decision.half_widths, 2), []
+        (lower, reach), band = np.repeat(decision.reaches, 2, axis=1), []
         if decision.has_intervals:
             steps = np.clip([x.low, *np.repeat(decision.band_edges, 2), x.high], x.low, x.high)
             upper = Series(Curve(steps, reach), "guide", f"{decision.coverage:.0%} interval")
-            band = [upper, Series(Curve(steps, -reach), "guide")]
+            band = [upper, Series(Curve(steps, lower), "guide")]
         mean, errors = self.curves(answers).values()
         return [
             Chart(
@@ -243,7 +249,7 @@ class Amount(Target):
                 "Residuals",
                 "Their mean should stay near zero.",
                 x,
-                Axis.around("Actual less predicted", np.r_[residuals, 0, reach, -reach]),
+                Axis.around("Actual less predicted", np.r_[residuals, 0, reach, lower]),
                 [
                     Series(Curve(dots.scores, residuals), "dots"),
                     Series(mean, "accent", "mean"),

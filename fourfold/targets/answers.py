@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from .resampling import Samples, interval, share_interval
+from .stakes import effective
 
 Json = dict[str, Any]
-LOWER_IS_BETTER = frozenset({"loss", "log_loss", "cost", "mse", "rmse", "mae", "mase", "smape"})
+LOWER_IS_BETTER = frozenset(
+    {"loss", "log_loss", "pinball", "cost", "mse", "rmse", "mae", "mase", "smape"}
+)
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,26 @@ class Answers:
     truth: np.ndarray
     scores: np.ndarray  # probabilities, or values
     chosen: np.ndarray  # what was decided on, in the truth's form
-    prices: tuple[float, float] = (1.0, 1.0)  # of a false positive and a false negative
+    # Of a false positive and a false negative: for all rows, or (rows, 2).
+    prices: tuple[float, float] | np.ndarray = (1.0, 1.0)
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def take(self, rows: np.ndarray) -> Self:
-        parts = {name: getattr(self, name)[rows] for name in ("truth", "scores", "chosen")}
+        parts = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
         return replace(self, **parts)
+
+    def weighed(self, samples: Samples) -> Samples:
+        return (
+            samples if self.weights is None else replace(samples, weights=effective(self.weights))
+        )
+
+    def tally(self, holds: np.ndarray) -> tuple[float, float]:
+        """Of how many rows something holds, and of how many in all, counted as equal rows."""
+        weights = np.ones(len(self)) if self.weights is None else effective(self.weights)
+        return float(weights[holds].sum()), float(weights.sum())
 
     def losses(self) -> np.ndarray:
         """Each row's log loss, or its squared error."""
@@ -41,13 +56,13 @@ class Answers:
 
     def resampled(self, metric: str, samples: Samples) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return getattr(self, metric)(samples)
+            return getattr(self, metric)(self.weighed(samples))
 
     def estimate(self, metric: str, samples: Samples) -> Json:
         """A score with its 95% interval."""
         scores = self.resampled(metric, samples)
         if metric == "accuracy" and samples.is_of_single_rows:
-            return share_entry(scores[0] * len(self), len(self))
+            return share_entry(*self.tally(self.are_right()))
         return entry(scores[0], interval(scores))
 
 

@@ -1,6 +1,7 @@
 """The scores of answers that are classes."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,11 @@ _MOST_POOLED = 2_000_000
 
 # A ranking score is no sum over rows. These give its value and how far one more copy of each row
 # would move it (for ROC AUC, DeLong's components), and the resamples add those moves up.
-Ranking = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+Ranking = Callable[[np.ndarray, np.ndarray, Any], tuple[float, np.ndarray]]
 
 
-def _roc_auc(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    ranks, hits, misses = ranked_counts(positive, scores)
+def _roc_auc(positive: np.ndarray, scores: np.ndarray, weights: Any) -> tuple[float, np.ndarray]:
+    ranks, hits, misses = ranked_counts(positive, scores, weights)
     positives, negatives = hits.sum(), misses.sum()
     negatives_below = 1 - (misses.cumsum() - misses / 2) / negatives
     positives_above = (hits.cumsum() - hits / 2) / positives
@@ -26,8 +27,10 @@ def _roc_auc(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarra
     return area, np.where(positive, moves[0][ranks], moves[1][ranks])
 
 
-def _average_precision(positive: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    ranks, hits, misses = ranked_counts(positive, scores)
+def _average_precision(
+    positive: np.ndarray, scores: np.ndarray, weights: Any
+) -> tuple[float, np.ndarray]:
+    ranks, hits, misses = ranked_counts(positive, scores, weights)
     flagged = (hits + misses).cumsum()
     precision = hits.cumsum() / flagged
     average = float(hits @ precision / hits.sum())
@@ -39,11 +42,12 @@ def _average_precision(positive: np.ndarray, scores: np.ndarray) -> tuple[float,
 
 
 def ranked_counts(
-    positive: np.ndarray, scores: np.ndarray
+    positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's rank among the distinct scores, best first, and each rank's two counts."""
     ranks = np.unique(-scores, return_inverse=True)[1]
-    return ranks, np.bincount(ranks, positive), np.bincount(ranks, ~positive)
+    each = 1 if weights is None else weights
+    return ranks, np.bincount(ranks, positive * each), np.bincount(ranks, ~positive * each)
 
 
 class ClassAnswers(Answers):
@@ -94,7 +98,8 @@ class ClassAnswers(Answers):
         return samples.mean(self.losses())
 
     def cost(self, samples: Samples) -> np.ndarray:
-        return samples.mean(np.take(self.prices, self.truth) * ~self.are_right())
+        prices = np.broadcast_to(self.prices, (len(self), 2))[np.arange(len(self)), self.truth]
+        return samples.mean(prices * ~self.are_right())
 
     def roc_auc(self, samples: Samples) -> np.ndarray:
         return self._ranked(_roc_auc, samples)
@@ -106,7 +111,7 @@ class ClassAnswers(Answers):
         total, count, moves = 0.0, 0, np.zeros(len(self))
         for positive, scores in self.rankings():
             if positive.any() and not positive.all():
-                value, move = ranking(positive, scores)
+                value, move = ranking(positive, scores, samples.weights)
                 total, count, moves = total + value, count + 1, moves + move
         shifts = samples.total(moves)
         return np.clip((total + shifts - shifts[0]) / (count or np.nan), 0, 1)

@@ -1,5 +1,6 @@
 """A target of two classes, or of many. The truth is an index into `classes`, or -1."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -129,7 +130,7 @@ class TwoClasses(Classes):
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
         logits, wanted = logits[..., 0], ops.cast(truth, "float32")[:, None]
         hits = ops.cast((logits > 0) == (wanted > 0.5), "float32")
-        return ops.softplus(logits) - logits * wanted, hits
+        return self.focused(ops, ops.softplus(logits) - logits * wanted), hits
 
     def _aimed(
         self, decision: Decision, scores: np.ndarray, truth: np.ndarray, aim: EvaluateSettings
@@ -141,11 +142,13 @@ class TwoClasses(Classes):
         return f"{listing(self.classes[1:])} (the positive class) or {listing(self.classes[:1])}"
 
     def headline(self, cells: list[Any], decision: Decision) -> Headline:
-        rule = f"The answer is {self.classes[1]} above {decision.threshold:.1%}."
-        return super().headline(cells, decision)._replace(detail=rule * (decision.threshold != 0.5))
+        rule = f"The answer is {self.classes[1]} above {_threshold(decision, '.1%')}."
+        is_usual = decision.threshold == 0.5 and not decision.prices
+        return super().headline(cells, decision)._replace(detail="" if is_usual else rule)
 
     def in_card(self, decision: Decision) -> str:
-        rule = f"The answer is {code_span(self.classes[1])} above {decision.threshold:.4g}."
+        threshold = _threshold(decision, ".4g", code_span)
+        rule = f"The answer is {code_span(self.classes[1])} above {threshold}."
         return f"{super().in_card(decision)} {rule}"
 
     def decision_note(self, decision: Decision, settings: EvaluateSettings, summary: Json) -> str:
@@ -153,7 +156,7 @@ class TwoClasses(Classes):
         aim = _aim(settings) * (settings.threshold is None)
         return (
             f"It predicts “{shortened(self.classes[1], 40)}” when the probability is above "
-            f"{decision.threshold:.3g}{aim}. {calibration}"
+            f"{_threshold(decision, '.3g')}{aim}. {calibration}"
         )
 
 
@@ -177,7 +180,8 @@ class ManyClasses(Classes):
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
         wanted = ops.cast(truth[:, None, None] == ops.arange(self.width), "float32")
         right = ops.sum(logits * wanted, -1)
-        return ops.logsumexp(logits, -1) - right, ops.cast(right >= ops.max(logits, -1), "float32")
+        hits = ops.cast(right >= ops.max(logits, -1), "float32")
+        return self.focused(ops, ops.logsumexp(logits, -1) - right), hits
 
     def activate(self, logits: np.ndarray) -> np.ndarray:
         odds = np.exp(logits - logits.max(-1, keepdims=True))
@@ -206,6 +210,13 @@ class ManyClasses(Classes):
         lean = f", after a lean towards rare classes{_aim(settings)}" * bool(decision.class_weights)
         calibration = self.calibration_note(decision, settings, summary["held_out_rows"])
         return f"It predicts the likeliest class{lean}. {calibration}"
+
+
+def _threshold(decision: Decision, form: str, shown: Callable[[str], str] = repr) -> str:
+    if not decision.prices:
+        return format(decision.threshold, form)
+    names = " and ".join(shown(name) for name in decision.prices.columns if name)
+    return f"a threshold that each row's {names} sets ({decision.threshold:{form}} at the median)"
 
 
 def _aim(settings: EvaluateSettings) -> str:

@@ -11,10 +11,16 @@ _MOST_BANDS = 10
 _MISSES_IN_A_BAND = 20
 
 
-def conformal_intervals(predicted: np.ndarray, targets: np.ndarray, coverage: float) -> Decision:
-    """Split conformal intervals for each band of predictions, as errors often grow with them."""
-    errors = np.abs(predicted - targets)
-    if _rank(len(errors), coverage) > len(errors):
+def conformal_intervals(
+    predicted: np.ndarray, targets: np.ndarray, coverage: float, *, are_centred: bool = True
+) -> Decision:
+    """Split conformal intervals for each band of predictions, as errors often grow with them.
+
+    Unless the predictions `are_centred` among the true values, each end is sized by itself.
+    """
+    errors = np.abs(predicted - targets) if are_centred else targets - predicted
+    share = coverage if are_centred else (1 + coverage) / 2
+    if _rank(len(errors), share) > len(errors):
         return Decision(coverage=coverage)
     fewest = round(_MISSES_IN_A_BAND / (1 - coverage))
     ordered = np.sort(predicted)
@@ -28,9 +34,14 @@ def conformal_intervals(predicted: np.ndarray, targets: np.ndarray, coverage: fl
             edges.append(float(ordered[through - 1 : through + 1].mean()))
             below = through
     bands = np.searchsorted(edges, predicted)
-    each_band = (np.sort(errors[bands == band]) for band in range(len(edges) + 1))
-    widths = [float(own[_rank(len(own), coverage) - 1]) for own in each_band]
-    return Decision(coverage=coverage, band_edges=edges, half_widths=widths)
+    each_band = [np.sort(errors[bands == band]) for band in range(len(edges) + 1)]
+    highs = np.array([own[_rank(len(own), share) - 1] for own in each_band], float)
+    if are_centred:
+        return Decision(coverage=coverage, band_edges=edges, half_widths=highs.tolist())
+    lows = np.array([own[-_rank(len(own), share)] for own in each_band], float)
+    lows, highs = np.minimum(lows, 0), np.maximum(highs, 0)  # so that it holds the prediction
+    widths, centres = ((highs - lows) / 2).tolist(), ((highs + lows) / 2).tolist()
+    return Decision(coverage=coverage, band_edges=edges, half_widths=widths, centres=centres)
 
 
 def _rank(rows: int, coverage: float) -> int:

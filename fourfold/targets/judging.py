@@ -9,6 +9,7 @@ from ..params.evaluate import EvaluateSettings
 from ..params.section import check_targets
 from .answers import Answers
 from .decision import Decision
+from .stakes import EVEN, Stakes, drawn_by_weight
 from .target import Target
 
 
@@ -16,9 +17,12 @@ from .target import Target
 class Judge:
     target: Target
     settings: EvaluateSettings
+    stakes: Stakes = EVEN  # of all the data set's rows
 
     @classmethod
-    def of_each(cls, targets: list[Target], settings: EvaluateSettings) -> list[Judge]:
+    def of_each(
+        cls, targets: list[Target], settings: EvaluateSettings, stakes: Stakes = EVEN
+    ) -> list[Judge]:
         """A setting goes to the targets that it suits, and must suit one."""
         stated = {key: getattr(settings, key) for key in settings.stated()}
         check_targets("evaluate.metric", settings.metric, [target.name for target in targets])
@@ -36,7 +40,8 @@ class Judge:
                 raise SettingError(
                     "evaluate.metric", f"{problem}. Choose from {listing(judge.metrics)}."
                 )
-            judges.append(judge)
+            own_stakes = stakes if judge.settings.costs else Stakes(stakes.weights)
+            judges.append(replace(judge, stakes=own_stakes))
         titles = " or ".join(dict.fromkeys(target.title for target in targets))
         used = {key for judge in judges for key in judge.settings.stated()}
         for key in sorted(stated.keys() - used):
@@ -54,12 +59,31 @@ class Judge:
         settings, target = self.settings, self.target
         return settings.metric_of(target.name) or settings.goal or target.verdict_metric
 
+    def of_rows(self, rows: np.ndarray) -> Judge:
+        """For outputs and truths that are those of these rows of the data set."""
+        return replace(self, stakes=self.stakes.take(rows))
+
     def decide(self, outputs: np.ndarray, truth: np.ndarray, *, weighted: bool = False) -> Decision:
-        known = self.target.known(truth)
-        return self.target.decide(outputs[known], truth[known], self.settings, weighted)
+        target, settings = self.target, self.settings
+        rows = np.flatnonzero(target.known(truth))
+        if (weights := self.stakes.weights) is not None and len(rows):
+            # Or calibration would undo what the weights taught.
+            order = np.lexsort((outputs[rows, 0], target.marks(truth[rows], target)))
+            rows = rows[drawn_by_weight(weights[rows], order)]
+        decision = target.decide(outputs[rows], truth[rows], settings, weighted)
+        if not (prices := self.stakes.source) or settings.goal != "cost" or settings.threshold:
+            return decision
+        usual = float(decision.at(np.array(prices.usual)).threshold)
+        return replace(decision, threshold=usual, prices=prices)
 
     def answers(self, decision: Decision, outputs: np.ndarray, truth: np.ndarray) -> Answers:
         """For the rows that have a value."""
         known = self.target.known(truth)
-        answers = self.target.answers(outputs[known], truth[known], decision)
-        return replace(answers, prices=self.settings.prices)
+        own = self.of_rows(known)
+        if decision.prices and own.stakes.prices is not None:
+            decision = decision.at(own.stakes.prices)
+        return own.staked(self.target.answers(outputs[known], truth[known], decision))
+
+    def staked(self, answers: Answers) -> Answers:
+        prices = self.settings.prices if self.stakes.prices is None else self.stakes.prices
+        return replace(answers, prices=prices, weights=self.stakes.weights)

@@ -38,6 +38,13 @@ class Labels(Target):
     def logits(self, outputs: np.ndarray) -> np.ndarray:
         return np.log((outputs + LEAST_CHANCE) / (1 - outputs + LEAST_CHANCE))
 
+    def focused(self, ops: Any, losses: Any) -> Any:
+        """Under the focal loss (Lin et al., 2017), its gradient with the log loss's value."""
+        if self.loss != "focal":
+            return losses
+        focal = ops.power(ops.maximum(1 - ops.exp(-losses), 1e-7), self.loss_setting) * losses
+        return focal + ops.stop_gradient(losses - focal)
+
     def sizes(self, truth: np.ndarray) -> np.ndarray:
         """How many rows have each label."""
         raise NotImplementedError
@@ -77,13 +84,14 @@ class Labels(Target):
     def details(
         self, answers: ClassAnswers, samples: Samples, decision: Decision, sized_on: int
     ) -> Json:
-        right, actual, given = answers.counts(samples)
+        right, actual, given = answers.counts(answers.weighed(samples))
+        sizes = self.sizes(answers.truth)
         with np.errstate(invalid="ignore"):
             f1 = 2 * right / (actual + given)
         classes = [
             {
                 "label": label,
-                "rows": int(actual[0, index]),
+                "rows": int(sizes[index]),
                 "precision": share_entry(right[0, index], given[0, index]),
                 "recall": share_entry(right[0, index], actual[0, index]),
                 "f1": entry(f1[0, index], interval(f1[:, index])),

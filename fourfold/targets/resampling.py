@@ -21,6 +21,7 @@ class Samples:
     blocks: np.ndarray  # (rows,) each row's block
     counts: np.ndarray  # (samples, blocks) how often each block is drawn
     is_of_single_rows: bool = True  # and not of groups
+    weights: np.ndarray | None = None  # (rows,)
 
     @classmethod
     def whole(cls, rows: int) -> Samples:
@@ -38,17 +39,24 @@ class Samples:
         return cls(blocks, _drawn_counts(size, resamples), groups is None)
 
     def take(self, rows: np.ndarray) -> Samples:
-        return replace(self, blocks=self.blocks[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, blocks=self.blocks[rows], weights=weights)
+
+    def _weighed(self, values: np.ndarray | None) -> np.ndarray | None:
+        if self.weights is None:
+            return values
+        return self.weights if values is None else self.weights * values
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum of a value over each sample's rows: (samples,)."""
-        return self.counts @ np.bincount(self.blocks, values, self.counts.shape[1])
+        return self.counts @ np.bincount(self.blocks, self._weighed(values), self.counts.shape[1])
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.total(values) / self.total(np.ones(len(values)))
 
     def total_by(self, labels: np.ndarray, count: int, values: np.ndarray | None) -> np.ndarray:
         """The same sum, or the number of rows, for each label: (samples, count)."""
+        values = self._weighed(values)
         cells = np.bincount(self.blocks * count + labels, values, self.counts.shape[1] * count)
         return self.counts @ cells.reshape(-1, count)
 

@@ -133,7 +133,7 @@ class Tags(Labels):
     def losses(self, ops: Any, truth: Any, logits: Any) -> tuple[Any, Any]:
         wanted = ops.cast(truth, "float32")[:, None]
         hits = ops.cast(ops.all((logits > 0) == (wanted > 0.5), -1), "float32")
-        return ops.sum(ops.softplus(logits) - logits * wanted, -1), hits
+        return ops.sum(self.focused(ops, ops.softplus(logits) - logits * wanted), -1), hits
 
     def decide(
         self, outputs: np.ndarray, truth: np.ndarray, settings: EvaluateSettings, weighted: bool

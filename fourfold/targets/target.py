@@ -43,10 +43,13 @@ class Target:
     floor: float | None = None  # which no prediction of an amount goes under
     power: float | None = None  # of the Tweedie loss, where an amount is learnt as its logarithm
     trend: str | None = None  # the column of time along which an amount has one
+    loss: str | None = None  # where `train.loss` names one
+    loss_setting: float | None = None
 
     task: ClassVar[str]
     asked_as: ClassVar[str]  # in `data.task`
     title: ClassVar[str]
+    centre_name: ClassVar[str] = "shares"
     is_amount: ClassVar[bool] = False
     answers_type: ClassVar[type[Answers]]
     metrics: ClassVar[tuple[str, ...]]
@@ -112,7 +115,20 @@ class Target:
         return [self]
 
     def form_notes(self) -> list[str]:
-        return []
+        return [f"The target {self.name!r} is learnt under the {self.loss} loss."] * bool(self.loss)
+
+    @property
+    def loss_unit(self) -> float:
+        """What turns a loss in training into one in the target's units."""
+        return self.scale**2
+
+    def centre(self, wanted: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """The constant outputs with the least loss."""
+        return np.average(wanted, 0, weights)
+
+    def fit_linear(self, model: Any, matrix: Any, truth: np.ndarray, weights: Any) -> Any:
+        """One of scikit-learn's linear models, under this target's loss."""
+        return model.fit(matrix, truth, weights)
 
     def fitted(self, truth: np.ndarray, settings: EncodeSettings) -> Self:
         return self
@@ -150,10 +166,13 @@ class Target:
     def untrended(self, outputs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         return self.trended(outputs, -offsets)
 
-    def held_out_losses(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    def held_out_losses(
+        self, outputs: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         """Of the rows that have a value."""
         known = self.known(truth)
-        return self.answers(outputs[known], truth[known], Decision()).losses()
+        losses = self.answers(outputs[known], truth[known], Decision()).losses()
+        return losses if weights is None else losses * weights[known]
 
     # Deciding
 

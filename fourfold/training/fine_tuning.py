@@ -47,6 +47,7 @@ class Lessons:
     lengths: np.ndarray
     columns: np.ndarray  # each cell's column, from 0
     truths: list[np.ndarray]  # for each target, as it encodes them
+    weights: np.ndarray
 
     @classmethod
     def of(cls, source: Embeddable, frozen: Embedder, targets: list[Target]) -> Lessons:
@@ -54,7 +55,9 @@ class Lessons:
         columns, rows = np.divmod(places := np.flatnonzero(lengths), max(len(source.rows), 1))
         pairs = zip(targets, source.dataset.truths, strict=True)
         truths = [target.encode(truth[source.rows[rows]]) for target, truth in pairs]
-        return cls(source, places, lengths[places], columns, truths)
+        weights = source.dataset.weights_of(source.rows[rows])
+        weights = np.ones(len(rows), np.float32) if weights is None else weights
+        return cls(source, places, lengths[places], columns, truths, weights)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -143,10 +146,11 @@ class _Tuner:
         self._apply = tf.function(self._apply_gradients, jit_compile=True, autograph=False)
 
     def _wanted(self, lessons: Lessons, rows: np.ndarray) -> tuple[Any, Any, Any]:
-        """Columns, truths, and which of those are known."""
+        """Columns, truths, and their weights, which are 0 where they aren't known."""
         truths = [truth[rows] for truth in lessons.truths]
         known = [
-            t.known(each).astype(np.float32) for t, each in zip(self._targets, truths, strict=True)
+            t.known(each) * lessons.weights[rows]
+            for t, each in zip(self._targets, truths, strict=True)
         ]
         return lessons.columns[rows], [np.nan_to_num(each) for each in truths], known
 
@@ -239,5 +243,5 @@ def _parts(rows: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _usual_logits(target: Target, truth: np.ndarray) -> np.ndarray:
-    mean = target.wanted(truth[target.known(truth)]).mean(axis=0)
-    return mean if target.is_amount else np.log(mean + 1e-4)
+    mean = target.centre(target.wanted(truth[target.known(truth)]), None)
+    return target.logits(mean) if target.is_amount else np.log(mean + 1e-4)

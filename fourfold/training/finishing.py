@@ -47,6 +47,7 @@ def finish(fit: Fit, scored: Examples | None = None) -> np.ndarray | None:
             if held_out is not None and fit.validation is not None:
                 truth = fit.validation.truths[place]
                 weights = fit.weights_of(target, truth)
+                weights *= 1 if fit.validation.weights is None else fit.validation.weights
                 shares[span] = _best_shares(target, held_out[:, span], truth, weights, usual)
         if fit.hindsight and fit.hindsight.shares is not None:
             shares = fit.hindsight.shares

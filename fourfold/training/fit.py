@@ -58,7 +58,9 @@ class Fit(Trainee):
         if (held_out := self.validation) is not None:
             with np.errstate(all="ignore"):
                 outputs = mean_outputs(layout, self.logits(held_out))
-                standing = Standing.of(layout, outputs, held_out.truths, bool(training.patience))
+                standing = Standing.of(
+                    layout, outputs, held_out.truths, bool(training.patience), held_out.weights
+                )
             entry |= zip([f"val_{name}" for name in names], standing.figures, strict=True)
         progress.history.append(entry | {"learning_rate": rate})
         if rows < len(self.train) / 2 or (standing and standing.overflowed > 1 / 2):

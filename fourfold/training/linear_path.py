@@ -15,6 +15,7 @@ from scipy import sparse
 from ..core.arrays import take
 from ..data.examples import Examples, Layout
 from ..data.sparse import TfIdf, presence, side_by_side
+from ..targets.target import Target
 
 # A stored cell takes about 60 bytes to solve, so larger data is fitted in shards, and averaged.
 _SHARD_CELLS, _MOST_SHARDS = 14_000_000, 5
@@ -62,7 +63,7 @@ class LinearPath:
             own = matrix if len(known) == len(rows) else matrix[known]
             wanted = target.wanted(train.truths[place][rows[known]])
             for output, goal in enumerate(wanted.T, span.start):
-                solved = self._solve(own, goal, weights[known], target.is_amount)
+                solved = self._solve(own, goal, weights[known], target)
                 slopes[:, output], intercepts[output] = solved
         return slopes, intercepts
 
@@ -77,7 +78,7 @@ class LinearPath:
         return blocks
 
     def _solve(
-        self, matrix: Any, goal: np.ndarray, weights: np.ndarray, is_amount: bool
+        self, matrix: Any, goal: np.ndarray, weights: np.ndarray, target: Target
     ) -> tuple[Any, float]:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC, LinearSVR
@@ -87,7 +88,7 @@ class LinearPath:
         for name, size in self._layout.sizes("levels").items():
             span = slice(self._ends[name] - size, self._ends[name])
             scale[span] = np.interp(_likeness(matrix[:, span], goal), (0, 1), _LEVEL_SCALES)
-        if is_amount:
+        if target.is_amount:
             solver = LinearSVR(C=0.35, loss="squared_epsilon_insensitive", **options)
         elif goal.all() or not goal.any():
             return 0, 1 if goal.any() else -1
@@ -100,7 +101,7 @@ class LinearPath:
             scale[texts] = np.sqrt(np.abs(np.log(inside / inside.sum() * outside.sum() / outside)))
         scaled = (matrix.data * scale[matrix.indices], matrix.indices, matrix.indptr)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            solver.fit(type(matrix)(scaled, matrix.shape), goal, weights)
+            target.fit_linear(solver, type(matrix)(scaled, matrix.shape), goal, weights)
         return solver.coef_.ravel() * scale, np.ravel(solver.intercept_)[0]
 
     def logits(self, examples: Examples) -> np.ndarray:

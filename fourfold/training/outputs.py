@@ -126,7 +126,7 @@ def save_history(history: list[dict[str, float]], layout: Layout, path: Path) ->
     """Errors are written in their target's own units, and so is a lone target's loss."""
     targets = layout.targets
     factors = dict(zip(score_names(layout), (t.scale for t in targets), strict=True))
-    factors["loss"] = targets[0].scale ** 2 if len(targets) == 1 else 1
+    factors["loss"] = targets[0].loss_unit if len(targets) == 1 else 1
     write_history(history, factors, path)
 
 

@@ -1,7 +1,7 @@
 """Which epoch's weights a fit keeps, and when it stops."""
 
 import math
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 
@@ -27,21 +27,30 @@ class Standing:
 
     @classmethod
     def of(
-        cls, layout: Layout, outputs: np.ndarray, truths: list[np.ndarray], is_choosing: bool = True
+        cls,
+        layout: Layout,
+        outputs: np.ndarray,
+        truths: list[np.ndarray],
+        is_choosing: bool = True,
+        weights: np.ndarray | None = None,
     ) -> Standing:
         loss, plain, gain, scores = 0.0, [], 0.0, np.zeros(1 + _RESAMPLES)
         for target, span, truth in zip(layout.targets, layout.spans, truths, strict=True):
             known = target.known(truth)
             own, truth = outputs[known, span], truth[known]
-            answers = target.answers(own, truth, Decision())
+            shares = None if weights is None else weights[known] / weights.mean()
+            answers = replace(target.answers(own, truth, Decision()), weights=shares)
             plain.append(answers.score(target.plain_metric))
-            loss += float(answers.losses().sum()) / len(known)
+            loss += float(np.sum(answers.losses() * (1 if shares is None else shares))) / len(known)
             if is_choosing and target.epoch_metric and len(truth):
                 samples = Samples.bootstrap(len(truth), resamples=_RESAMPLES)
                 scores += np.nan_to_num(answers.resampled(target.epoch_metric, samples))
                 some = slice(None, None, math.ceil(own.size / _MOST_CELLS))
                 cooled = [
-                    target.answers(own[some], truth[some], Decision(each)).losses().mean()
+                    np.average(
+                        target.answers(own[some], truth[some], Decision(each)).losses(),
+                        weights=None if shares is None else shares[some],
+                    )
                     for each in (1, *_TEMPERATURES)
                 ]
                 gain += float(cooled[0] - min(cooled)) * known.mean()

@@ -12,6 +12,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.baselines.stored import open_baselines
 from fourfold.evaluation.drift import Reference
+from fourfold.evaluation.stakes import stakes_of
 from fourfold.evaluation.unseen import judged_model, outputs_of
 from fourfold.members.stored import Learnt
 from fourfold.model.manifest import METRICS, Manifest
@@ -74,9 +75,8 @@ def gate_of(paths: PipelinePaths) -> Gate:
         Split.open(paths.split),
         Learnt(paths.blend),
     )
-    judges = Judge.of_each(
-        dataset.targets, read_section(paths, "evaluate", "evaluate", EvaluateSettings)
-    )
+    settings = read_section(paths, "evaluate", "evaluate", EvaluateSettings)
+    judges = Judge.of_each(dataset.targets, settings, stakes_of(dataset, settings))
     constants = [open_baselines(paths.baselines / str(place))[0] for place in range(len(judges))]
     found = outputs_of(paths, judged_model(paths, blend), blend, dataset, split.test)
     pairs = zip(found.retrained or found.test, found.held_out, strict=True)

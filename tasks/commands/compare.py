@@ -27,6 +27,7 @@ _LIKELY_METRICS = ("cost", "mase", "micro_f1", "rmse", "roc_auc", "accuracy")
 _DEFINING = ("data.weight", "forecast.horizon")
 _DEFINING_METRICS = {
     "cost": ("evaluate.costs.false_positive", "evaluate.costs.false_negative"),
+    "pinball": ("train.loss.quantile",),
     "f1": ("data.positive",),
     "average_precision": ("data.positive",),
 }

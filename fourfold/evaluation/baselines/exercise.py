@@ -22,6 +22,10 @@ class Drill:
 
     target: Target
     truth: np.ndarray
+    weights: np.ndarray | None = None
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
 
     def outputs(self, model: Any, matrix: Any) -> np.ndarray:
         """A scikit-learn model's answers, shaped as a network's."""
@@ -33,7 +37,7 @@ class Drill:
 
     def loss(self, model: Any, matrix: Any, rows: np.ndarray) -> float:
         answers = self.target.answers(self.outputs(model, matrix), self.truth[rows], Decision())
-        return float(answers.losses().mean())
+        return float(np.average(answers.losses(), weights=self.weights_of(rows)))
 
 
 class Contender(NamedTuple):

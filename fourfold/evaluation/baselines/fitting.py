@@ -22,10 +22,12 @@ def plain_baselines(
     material = Material(dataset, split.among(target.known(truth)), target, truth)
     train = material.split.train
     # In blocks, since a row for each class would be large.
-    blocks = np.array_split(truth[train], 1 + len(train) * target.width // _CHUNK_CELLS)
-    usual = np.sum([target.wanted(block).sum(axis=0) for block in blocks], axis=0) / len(train)
+    blocks = np.array_split(train, 1 + len(train) * target.width // _CHUNK_CELLS)
+    centres = [target.centre(target.wanted(truth[b]), dataset.weights_of(b)) for b in blocks]
+    sizes = [len(b) if dataset.weights is None else dataset.weights[b].sum() for b in blocks]
+    usual = np.average(centres, 0, sizes)
     validation, test = (np.tile(usual, (len(rows), 1)) for rows in (held_out, split.test))
-    method = f"the {'mean' if target.is_amount else 'shares'} of the training rows"
+    method = f"the {target.centre_name} of the training rows"
     yield Baseline("constant", "a constant guess", method, len(train), held_out, validation, test)
     if not has_linear and np.ptp(truth[train], axis=0).any():
         with steadily():
@@ -34,7 +36,10 @@ def plain_baselines(
 
 
 def _fitted(learner: Contender, material: Material, split: Split, usual: np.ndarray) -> Baseline:
-    parts = [Drill(*part) for part in material.target.simple_parts(material.truth)]
+    parts = [
+        Drill(*part, material.dataset.weights)
+        for part in material.target.simple_parts(material.truth)
+    ]
     models = [learner.fit(part) if np.ptp(part.truth[learner.rows]) else None for part in parts]
     size = max(1, _CHUNK_CELLS // learner.width)
 

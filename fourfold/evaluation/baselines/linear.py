@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -15,6 +16,7 @@ from ...data.encoder import Encoder
 from ...data.examples import Inputs, Layout
 from ...data.sparse import TfIdf, presence, side_by_side, stacked
 from ...params.encode import EncodePlan, EncodeSettings
+from ...targets.target import Target
 from .exercise import Contender, Drill, Material
 
 _MOST_CELLS = 20_000_000  # of the training rows' matrix
@@ -68,10 +70,11 @@ def linear_model(material: Material) -> Contender:
     held_out = None if steering is None else shaped(joined(steering))
 
     def fit(part: Drill) -> Any:
-        truth = part.truth[rows]
+        truth, weights = part.truth[rows], part.weights_of(rows)
         if part.target.is_amount and steering is None and len(rows) <= _MOST_LEFT_OUT:
-            return RidgeCV(np.logspace(-2, 4, 13)).fit(training, truth)
-        models = _models(training, truth, part.target.is_amount, has_texts, layout.has_table)
+            ridge = RidgeCV(np.logspace(-2, 4, 13))
+            return part.target.fit_linear(ridge, training, truth, weights)
+        models = _models(part.target, training, truth, weights, has_texts, layout.has_table)
         if steering is None:
             return next(models)
         return min(models, key=partial(part.loss, matrix=held_out, rows=steering))
@@ -88,19 +91,24 @@ def linear_model(material: Material) -> Contender:
 
 
 def _models(
-    matrix: Any, truth: np.ndarray, is_amount: bool, has_texts: bool, has_table: bool
+    target: Target, matrix: Any, truth: np.ndarray, weights: Any, has_texts: bool, has_table: bool
 ) -> Any:
     """One for each penalty that is worth trying, the usual one first."""
-    if is_amount:
+    if target.is_amount:
         penalties = (1, 0.3, 3, 10) if has_texts else (1, 10, 100, 0.1)
-        yield from (Ridge(alpha=each).fit(matrix, truth) for each in penalties)
+        yield from (target.fit_linear(Ridge(each), matrix, truth, weights) for each in penalties)
         return
     # With far more columns than rows, the dual problem is much the smaller.
     solver: dict[str, Any] = {"solver": "liblinear", "dual": True, "tol": 0.01} if has_texts else {}
-    model = LogisticRegression(warm_start=True, random_state=0, **solver)
+    model: Any = LogisticRegression(warm_start=True, random_state=0, **solver)
     for penalty in (1 / 30, 1 / 3)[: 1 + has_table] if has_texts else (1, 10, 100, 0.1):
         model.set_params(C=1 / penalty)
-        yield copy.deepcopy((OneVsRestClassifier(model) if has_texts else model).fit(matrix, truth))
+        # Only so does a model for each class get the rows' weights.
+        with config_context(enable_metadata_routing=True):
+            each = model.set_fit_request(sample_weight=True)
+            whole = OneVsRestClassifier(each) if has_texts else each
+            whole.fit(matrix, truth, sample_weight=weights)
+        yield copy.deepcopy(whole)
 
 
 def _blocks(layout: Layout, inputs: Inputs) -> dict[str, Any]:

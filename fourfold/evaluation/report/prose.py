@@ -23,6 +23,7 @@ METRIC_MEANINGS = {
     "mse": "The mean squared error.",
     "rmse": "The error, with large misses weighing more.",
     "mae": "How far off it is on average.",
+    "pinball": "The error of a quantile. 0 is best.",
     "mase": "Its error, as a multiple of the usual change over a season.",
     "smape": "How far off it is on average, in percent.",
     "r2": "The share of the variation that it explains.",

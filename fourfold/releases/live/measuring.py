@@ -47,7 +47,7 @@ def measure(
     answers = target.adopted(head.target, answers)
 
     stored = of_each_target(read_json(model.manifest.checked(METRICS)))[place]
-    tested = stored["test"] | (stored.get("retrained") or {})
+    tested = stored.get("unweighted") or stored["test"] | (stored.get("retrained") or {})
     metric, prices = _metric(release, target), _prices(params)
     if metric == "cost" and prices is None:
         metric = target.verdict_metric

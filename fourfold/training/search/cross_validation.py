@@ -92,6 +92,8 @@ def _score(fit: Fit, fold: Fold, metric: str) -> float | None:
         known = target.known(truth)
         actual = target.decode(truth[known]) if target.is_amount else truth[known]
         answers = target.answers(target.decode(outputs[known, span]), actual, Decision())
+        if (weights := fold.held_out.weights) is not None:
+            answers = replace(answers, weights=weights[known])
         scores.append(answers.score(target.loss_metric if metric == "loss" else metric))
     # Errors have their targets' units, in which only a geometric mean favours none.
     is_error = metric in LOWER_IS_BETTER and len(scores) > 1
