@@ -3,25 +3,56 @@
 import os
 import shutil
 import tempfile
+import time
 import weakref
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from ..core.errors import FourfoldError
 from .manifest import MANIFEST, Manifest
+
+_PREFIX = "fourfold-temporary-"
+_SETTLED_SECONDS = 60  # by when a new folder has its lock
 
 
 class TemporaryFolder:
     """It lasts as long as this object does."""
 
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="fourfold-")).resolve()
-        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+        _remove_orphans()
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        self.remove = weakref.finalize(self, _remove, self.path, os.getpid(), _lock(self.path))
 
 
-def _remove(folder: Path, maker: int) -> None:
+def _lock(folder: Path) -> int | None:
+    """None if another process has it, or this system has no such locks."""
+    with suppress(ImportError, OSError), ExitStack() as failing:
+        import fcntl
+
+        failing.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_NOFOLLOW))
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        failing.pop_all()
+        return handle
+    return None
+
+
+def _remove(folder: Path, maker: int, lock: int | None) -> None:
     if os.getpid() == maker:  # and not a fork, whose parent still needs it
         shutil.rmtree(folder, ignore_errors=True)
+    if lock is not None:
+        os.close(lock)
+
+
+@cache
+def _remove_orphans() -> None:
+    """A notebook's kernel is often killed, and would leave a copy of the data each time."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}{'?' * 8}"):
+        with suppress(OSError):
+            is_settled = time.time() - folder.lstat().st_mtime > _SETTLED_SECONDS
+            if is_settled and (lock := _lock(folder)) is not None:
+                _remove(folder, os.getpid(), lock)
 
 
 def _names_in(folder: Path) -> set[str]:

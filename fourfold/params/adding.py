@@ -43,6 +43,7 @@ def pipeline_lines(
     sections = dict(sections)
     model |= sections.pop("model", {})
     training = _TRAINING | {"seed": 42} | sections.pop("train", {})
+    tried = "model.units=64" if "units" in model else "train.epochs=30"
     comments = {key: f"  # {' '.join(remark.split())}" for key, remark in remarks.items()}
     network = [f"  model: {_yaml(model)}"]
     if encoders:
@@ -56,7 +57,7 @@ def pipeline_lines(
         *(f"    {key}: {_yaml(value)}{comments.get(key, '')}" for key, value in data.items()),
         *(f"  {key}: {_yaml(section)}" for key, section in sections.items()),
         "  # `auto` leaves a setting to Fourfold. To try a value:",
-        f"  # dvc exp run -S pipelines.{name}.model.units=64",
+        f"  # dvc exp run -S pipelines.{name}.{tried}",
         *network,
         f"  train: {_yaml(training)}",
         *["  # tune: auto  # searches for the best shape and learning rate"]

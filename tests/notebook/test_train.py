@@ -1,4 +1,5 @@
 import gc
+import os
 import pickle
 import re
 import subprocess
@@ -65,6 +66,24 @@ def test_copies_answer_alike_and_outlive_the_original(frame, model, tmp_path):
     assert not hasattr(loaded, "report")
     with pytest.raises(fourfold.FourfoldError, match="no longer has its rows"):
         loaded.to_pipeline(tmp_path / "project")
+
+
+def test_only_a_killed_process_loses_its_temporary_folder(tmp_path):
+    start = (
+        "import os; from fourfold.model.copies import *; print((kept := TemporaryFolder()).path)"
+    )
+    options = {"env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", f"{start}; input()"], **pipes, **options) as live:
+        in_use = Path(live.stdout.readline().strip())
+        subprocess.run([sys.executable, "-c", f"{start}; os._exit(0)"], check=True, **options)
+        folders = list(tmp_path.iterdir())
+        assert len(folders) == 2
+        for folder in folders:
+            os.utime(folder, (0, 0))
+        subprocess.run([sys.executable, "-c", start], check=True, **options)
+        assert list(tmp_path.iterdir()) == [in_use]
+        live.communicate("\n")
 
 
 def test_saving_replaces_nothing_of_the_users(model, tmp_path):
