@@ -9,6 +9,7 @@ from fourfold.tasks.commands.challengers import challenger_of
 from fourfold.tasks.commands.live import follow_labels
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from sklearn.metrics import roc_auc_score
+from small_pipelines import build, customers
 from stand_ins import ORIGIN, write_pointer
 
 import fourfold
@@ -31,18 +32,22 @@ pytestmark = pytest.mark.xdist_group("live_scores")
 FLIPPED = {"yes": "no", "no": "yes"}
 
 
+def release(built, root, metric):
+    """Without the gate and DVC."""
+
+    def fill(folder):
+        shutil.copytree(built.bundle, folder / "bundle")
+        challenger_of(built).keep(folder)
+
+    first = Release(1, fourfold.load(built.bundle).manifest.id, "", metric, {}, ORIGIN)
+    publish(PipelinePaths(root, built.name), first, "", fill=fill, track=write_pointer)
+
+
 @pytest.fixture(scope="module")
 def released(trained_project, tmp_path_factory):
     root = tmp_path_factory.mktemp("live")
     for name, metric in {"table": "roc_auc", "values": "rmse", "texts": "accuracy"}.items():
-        built = PipelinePaths(trained_project, name)
-
-        def fill(folder, built=built):
-            shutil.copytree(built.bundle, folder / "bundle")
-            challenger_of(built).keep(folder)
-
-        release = Release(1, fourfold.load(built.bundle).manifest.id, "", metric, {}, ORIGIN)
-        publish(PipelinePaths(root, name), release, "", fill=fill, track=write_pointer)
+        release(PipelinePaths(trained_project, name), root, metric)
     return root
 
 
@@ -144,6 +149,18 @@ def test_a_key_that_is_set_later_reaches_old_predictions(desk):
     [failure] = desk.run(key=["id"], labels="truth").failures
     assert failure.startswith("bad.csv: A file of labels needs the key 'id'")
     assert desk.scores()["all"]["rows"] == 400
+
+
+def test_rows_keep_their_weights_and_their_own_thresholds(desk, tmp_path):
+    rows = customers(600).assign(size=np.arange(600) % 7 + 1)
+    evaluate = {"costs": {"false_positive": 5, "false_negative": "income"}, "metric": "accuracy"}
+    built = build(tmp_path / "built", rows[:300], data={"weight": "size"}, evaluate=evaluate)
+    release(built, desk.root, "accuracy")
+    desk.deliver("in/new.csv", new := rows[300:])
+    desk.run("model")
+    are_right = fourfold.load(built.bundle).predict(new)["prediction"] == new["left"]
+    expected = np.average(are_right, weights=new["size"])
+    assert desk.scores()["all"]["value"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_few_labels_or_one_class_raise_no_false_alarm(desk):

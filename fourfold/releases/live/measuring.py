@@ -1,6 +1,7 @@
 """A release's score on its labelled predictions, and whether it has fallen."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from ...targets.resampling import Samples
 from ...targets.target import Target
 from ..history import Release
 from .board import LiveScore
-from .sheets import Sheet
+from .sheets import Sheet, weight_column
 from .truths import read_truths
 
 # A schedule asks again and again, so chance may raise the alarm only once in 1,000 times.
@@ -42,9 +43,20 @@ def measure(
     known = target.known(truth)
     if not len(pairs := pairs.loc[known]):
         return [], notes
-    scores = _scores(pairs, sheets, place)
-    answers = target.answers_type(truth[known], scores, head.target.choose(scores, head.decision))
-    answers = target.adopted(head.target, answers)
+    kept = partial(_kept, pairs, sheets)
+    scores = kept(f"scores_{place}")
+    chosen = head.target.choose(scores, head.decision)
+    if head.decision.prices:
+        chosen = kept(f"chosen_{place}").astype(np.intp)
+    answers = target.adopted(head.target, target.answers_type(truth[known], scores, chosen))
+    if weight := weight_column(model):
+        if ((weights := kept("weights")) >= 0).all() and weights.any():
+            answers = replace(answers, weights=weights)
+        else:
+            notes.append(
+                f"Some scored rows have no weight in {weight!r}, so all count alike in the live "
+                "score. The test score was weighted."
+            )
 
     stored = of_each_target(read_json(model.manifest.checked(METRICS)))[place]
     tested = stored.get("unweighted") or stored["test"] | (stored.get("retrained") or {})
@@ -54,16 +66,16 @@ def measure(
     answers = replace(answers, prices=prices or answers.prices)
 
     def scored(labels: str, part: Answers) -> LiveScore:
-        chosen = metric if _can_bear(metric, target, part) else target.plain_metric
-        samples, then = Samples.bootstrap(len(part)), tested.get(chosen)
-        now, *resampled = part.resampled(chosen, samples)
+        used = metric if _can_bear(metric, target, part) else target.plain_metric
+        samples, then = Samples.bootstrap(len(part)), tested.get(used)
+        now, *resampled = part.resampled(used, samples)
         has_fallen = False
         if then is not None and len(part) >= FEWEST_ROWS:
             # The score that it was released with had its own luck.
             error = np.nanstd(resampled) * (1 + len(part) / stored["rows"]["test"]) ** 0.5
-            has_fallen = cost(chosen, now - then) > max(_Z_ALARM * error, _LEAST_FALL * abs(then))
-        facts = (release.model, target.name, labels, len(part), chosen)
-        estimate = part.estimate(chosen, samples)
+            has_fallen = cost(used, now - then) > max(_Z_ALARM * error, _LEAST_FALL * abs(then))
+        facts = (release.model, target.name, labels, len(part), used)
+        estimate = part.estimate(used, samples)
         return LiveScore(*facts, **estimate, test=then, has_fallen=bool(has_fallen))
 
     # Months of good answers would hide a sudden fall, so the last files are judged alone too.
@@ -73,12 +85,12 @@ def measure(
     return [scored(*each) for each in parts.items()], notes
 
 
-def _scores(pairs: pd.DataFrame, sheets: list[Sheet], place: int) -> np.ndarray:
+def _kept(pairs: pd.DataFrame, sheets: list[Sheet], name: str) -> np.ndarray:
     origins, rows = pairs["sheet"].to_numpy(), pairs["row"].to_numpy()
-    parts = [sheets[n][f"scores_{place}"][rows[origins == n]] for n in np.unique(origins)]
-    scores = np.concatenate(parts)
-    scores[np.argsort(origins, kind="stable")] = scores.copy()
-    return scores
+    parts = [sheets[n][name][rows[origins == n]] for n in np.unique(origins)]
+    values = np.concatenate(parts)
+    values[np.argsort(origins, kind="stable")] = values.copy()
+    return values
 
 
 def _metric(release: Release, target: Target) -> str:

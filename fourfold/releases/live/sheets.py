@@ -18,7 +18,8 @@ from ...core.disk import replacing
 from ...core.errors import FourfoldError, listing
 from ...core.hashing import digest, mix
 from ...data.names import find_columns, name_key
-from ...files.cells import Coded, tidy
+from ...files.cells import Coded, fold, tidy
+from ...files.numbers import read_number
 from ...files.tables import read_sources, table_sources
 from ...files.tables.rows import Reader
 from ...model.model import Bundle
@@ -44,7 +45,7 @@ class Sheet:
             return cls(path, **json.loads(stored["about"].tobytes()))
 
     def __getitem__(self, name: str) -> np.ndarray:
-        """`keys`, `identities`, `scores_N` for a model's Nth target, or `labels_N` for its own."""
+        """`keys`, `identities`, `weights`, or `scores_N` and `chosen_N` of a model's Nth target."""
         with np.load(self.path) as stored:
             return stored[name]
 
@@ -95,8 +96,20 @@ def write_scored_sheet(
             places = [model.columns.index(name) for name in columns]
             scores = answers.iloc[:, places if head.target.classes else places[0]]
             draft.keep(f"scores_{place}", scores.to_numpy(np.float64))
+            if head.decision.prices:  # each row had a threshold of its own
+                said = answers.iloc[:, model.columns.index(head.columns[0])].tolist()
+                positive = fold(head.target.classes[1])
+                draft.keep(f"chosen_{place}", np.array([fold(_text(x)) == positive for x in said]))
+        if weight := weight_column(model):
+            found = _found([weight], given.columns)
+            written = given[found[weight]].tolist() if found else [None] * len(given)
+            draft.keep("weights", np.array([read_number(x).usual for x in written], np.float64))
     draft.save(path, model.manifest.id, arrived)
     return not draft.lacks_key
+
+
+def weight_column(model: Bundle) -> str | None:
+    return model.manifest.provenance.get("params", {}).get("data", {}).get("weight")
 
 
 class _Draft:
