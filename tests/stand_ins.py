@@ -3,6 +3,8 @@
 import shutil
 from uuid import uuid4
 
+from fourfold.tasks.commands.challengers import challenger_of
+
 from fourfold.core.disk import write_json, write_text
 from fourfold.core.paths import PipelinePaths
 from fourfold.model.manifest import ONNX, Manifest
@@ -37,6 +39,17 @@ def make_release(root, network=None, *, bundle=None, track=write_pointer):
     release = Release(next_number(paths), model, model, "rmse", {}, ORIGIN)
     publish(paths, release, "Better.", fill=fill, track=track)
     return release.number
+
+
+def release_build(built, root, metric):
+    """A real build's first release, without the gate and DVC."""
+
+    def fill(folder):
+        shutil.copytree(built.bundle, folder / "bundle")
+        challenger_of(built).keep(folder)
+
+    first = Release(1, Manifest.open(built.bundle).id, "", metric, {}, ORIGIN)
+    publish(PipelinePaths(root, built.name), first, "", fill=fill, track=write_pointer)
 
 
 def write_old_index(root, models, switches):

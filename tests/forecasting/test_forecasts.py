@@ -1,5 +1,7 @@
 """Whole forecasting pipelines, through each way of asking them."""
 
+import os
+import re
 import shutil
 
 import httpx
@@ -7,15 +9,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from fourfold.tasks.commands.challengers import challenger_of
+from fourfold.tasks.commands.live import follow_labels
+from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from made_series import FORECAST, SHOPS, forecasting, sales, to_forecast
 from playwright.sync_api import expect
 from projects import digests, editing_params, shell
 from served import fourfold_command, running, wait_for
+from stand_ins import release_build
 
 import fourfold
 from fourfold.core.disk import read_json
 from fourfold.core.errors import FourfoldError
+from fourfold.core.paths import PipelinePaths
+from fourfold.releases.listing import releases_text
 from fourfold.releases.scoring import Scoring
+from fourfold.releases.store import Releases
 
 pytestmark = pytest.mark.xdist_group("forecasts")
 
@@ -202,6 +210,17 @@ def test_scoring_watches_the_error_since_the_release(release, tmp_path, is_distu
     scored = Scoring(release, tmp_path, ["new.csv"], is_loose=False).run(tmp_path / "out.csv")
     assert (scored.rows, len(scored.shifts), scored.has_drifted) == (21, 1, is_disturbed)
     assert (scored.live.metric, scored.live.has_fallen) == ("mase", is_disturbed)
+
+
+def test_a_scored_history_gives_the_release_a_live_score(built, tmp_path):
+    release_build(built, tmp_path, "mase")
+    paths = PipelinePaths(tmp_path, built.name)
+    with open_inbox(paths, "in", None) as inbox:
+        to_forecast(400).to_csv(inbox.inputs / "new.csv", index=False)
+        os.utime(inbox.inputs / "new.csv", (0, 0))  # spares the wait for files to settle
+        score(inbox, *new_batches(paths, inbox))
+        assert not follow_labels(paths, inbox, [], []).has_fallen
+    assert re.search(r"sold +all \d+ +MASE", releases_text(Releases.open(tmp_path, built.name)))
 
 
 def test_from_add_through_a_search_to_a_release(root):

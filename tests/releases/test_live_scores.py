@@ -5,12 +5,11 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
-from fourfold.tasks.commands.challengers import challenger_of
 from fourfold.tasks.commands.live import follow_labels
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
 from sklearn.metrics import roc_auc_score
 from small_pipelines import build, customers
-from stand_ins import ORIGIN, write_pointer
+from stand_ins import release_build
 
 import fourfold
 from fourfold.core.disk import read_json
@@ -18,10 +17,8 @@ from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PipelinePaths
 from fourfold.files.cells import Coded
 from fourfold.params.schedules import Schedule
-from fourfold.releases.history import Release
 from fourfold.releases.listing import releases_text
 from fourfold.releases.live.truths import read_truths
-from fourfold.releases.publishing import publish
 from fourfold.releases.store import Releases
 from fourfold.targets.amount import Amount
 from fourfold.targets.classes import ManyClasses, TwoClasses
@@ -32,22 +29,11 @@ pytestmark = pytest.mark.xdist_group("live_scores")
 FLIPPED = {"yes": "no", "no": "yes"}
 
 
-def release(built, root, metric):
-    """Without the gate and DVC."""
-
-    def fill(folder):
-        shutil.copytree(built.bundle, folder / "bundle")
-        challenger_of(built).keep(folder)
-
-    first = Release(1, fourfold.load(built.bundle).manifest.id, "", metric, {}, ORIGIN)
-    publish(PipelinePaths(root, built.name), first, "", fill=fill, track=write_pointer)
-
-
 @pytest.fixture(scope="module")
 def released(trained_project, tmp_path_factory):
     root = tmp_path_factory.mktemp("live")
     for name, metric in {"table": "roc_auc", "values": "rmse", "texts": "accuracy"}.items():
-        release(PipelinePaths(trained_project, name), root, metric)
+        release_build(PipelinePaths(trained_project, name), root, metric)
     return root
 
 
@@ -155,7 +141,7 @@ def test_rows_keep_their_weights_and_their_own_thresholds(desk, tmp_path):
     rows = customers(600).assign(size=np.arange(600) % 7 + 1)
     evaluate = {"costs": {"false_positive": 5, "false_negative": "income"}, "metric": "accuracy"}
     built = build(tmp_path / "built", rows[:300], data={"weight": "size"}, evaluate=evaluate)
-    release(built, desk.root, "accuracy")
+    release_build(built, desk.root, "accuracy")
     desk.deliver("in/new.csv", new := rows[300:])
     desk.run("model")
     are_right = fourfold.load(built.bundle).predict(new)["prediction"] == new["left"]
