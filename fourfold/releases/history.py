@@ -44,7 +44,7 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class History:
+class SwitchLog:
     switches: list[Switch]
 
     @cached_property
@@ -119,7 +119,7 @@ def switches_in_index(index: dict[str, Any]) -> list[Switch]:
     }
     switches: list[Switch] = []
     for place, entry in enumerate(index["switches"]):
-        history = History(switches)
+        history = SwitchLog(switches)
         if entry["action"] == "release":
             release = releases[entry["number"]]
             switch = history.promotion(release, entry["reason"], forced=entry["forced"])

@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.disk import read_json, write_json
 from ..core.errors import FourfoldError
 from ..model.manifest import MANIFEST, Manifest
-from .history import History, Release, Switch, switches_in_index
+from .history import Release, Switch, SwitchLog, switches_in_index
 
 FORMAT = 2
 
@@ -27,7 +27,7 @@ INDEX = "index.json"
 
 
 @dataclass(frozen=True)
-class Releases(History):
+class Releases(SwitchLog):
     root: Path
     name: str
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PipelinePaths
-from fourfold.releases.history import History
+from fourfold.releases.history import SwitchLog
 from fourfold.releases.store import INDEX, SWITCHES, Releases, recipe_of
 
 from ..machinery.git import git
@@ -36,7 +36,7 @@ def rollback(paths: PipelinePaths) -> str:
         except FourfoldError:  # there is none on this disk
             build = None
         switch = releases.rollback(build)
-        if (earlier := History([*releases.switches, switch]).current) is None:
+        if (earlier := SwitchLog([*releases.switches, switch]).current) is None:
             raise FourfoldError(f"No release of '{paths.name}' came before release {current}.")
         releases.check(earlier)
         releases.switch(switch)

@@ -11,7 +11,7 @@ from stand_ins import make_release, write_bundle, write_old_index
 from fourfold.core.disk import read_json
 from fourfold.core.errors import FourfoldError
 from fourfold.core.paths import PipelinePaths
-from fourfold.releases.history import History, Release
+from fourfold.releases.history import Release, SwitchLog
 from fourfold.releases.listing import releases_text
 from fourfold.releases.locate import locate
 from fourfold.releases.store import Releases
@@ -113,11 +113,11 @@ def model(name, recipe=None):
 
 
 def then(history, switch):
-    return History([*history.switches, switch])
+    return SwitchLog([*history.switches, switch])
 
 
 def test_a_rollback_holds_back_what_another_clone_released_unaware_of_it():
-    base = History([])
+    base = SwitchLog([])
     for name in ("good", "bad"):
         base = then(base, base.promotion(model(name), ""))
     back = then(base, base.rollback(build="latest"))
@@ -136,14 +136,14 @@ def test_a_rollback_holds_back_what_another_clone_released_unaware_of_it():
 def test_any_mix_of_switches_and_merges_keeps_the_rules(seed):
     chance = random.Random(seed)
     for _ in range(20):
-        clones, knew = [History([])] * 3, {}
+        clones, knew = [SwitchLog([])] * 3, {}
         for _ in range(30):
             here, action = chance.randrange(3), chance.choice(["release", "rollback", "merge"])
             before = clones[here]
             if action == "merge":
                 both = {s.id: s for s in (*before.switches, *chance.choice(clones).switches)}
-                after = History(chance.sample(list(both.values()), len(both)))
-                assert after.line == History(list(both.values())).line
+                after = SwitchLog(chance.sample(list(both.values()), len(both)))
+                assert after.line == SwitchLog(list(both.values())).line
             else:
                 if action == "rollback" and before.line:
                     switch, models = before.rollback(), [s.release.model for s in before.line]
