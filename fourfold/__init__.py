@@ -27,7 +27,13 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    try:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    except ModuleNotFoundError as error:
+        from .core.errors import NotHere
+
+        problem = f"fourfold.{name} needs {error.name!r}, which isn't installed."
+        raise NotHere(f"{problem} Install Fourfold in full.") from None
 
 
 def __dir__() -> list[str]:

@@ -28,6 +28,10 @@ class PassingError(FourfoldError):
     """A download or a remote failed. Flows try these again, and never bad data or settings."""
 
 
+class NotHere(FourfoldError, AttributeError):
+    """An `AttributeError` too, for `hasattr`, `help` and whatever else looks through an object."""
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote items for a message, cutting a long list short."""
     names = [repr(str(item)) for item in items]

@@ -14,7 +14,7 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from ..core.disk import for_each_target, of_each_target, read_json
-from ..core.errors import FourfoldError
+from ..core.errors import FourfoldError, NotHere
 from ..data.dataset import Dataset
 from ..data.encoder import Encoder
 from ..data.names import match_columns
@@ -37,10 +37,6 @@ _ANSWER_CELLS = 1_000_000
 
 class NoAnswer(CellError):
     """The network overflowed on a row."""
-
-
-class NoReport(FourfoldError, AttributeError):
-    """An `AttributeError` too, for `hasattr` and whatever else looks through an object."""
 
 
 @dataclass(frozen=True)
@@ -268,7 +264,7 @@ class Bundle(Model):
     def report(self) -> Report:
         """The report of a model from `fourfold.train`. A notebook shows it in place."""
         if self._report is None:
-            raise NoReport(
+            raise NotHere(
                 "A bundle holds no report, since that shows rows of the data. In its project, run "
                 f"`fourfold report {self.manifest.name}`. `metrics` has its scores."
             )

@@ -18,6 +18,11 @@ from .network_alone import train_network
 _TARGET = "y (target)"
 
 
+def _is_list_with_texts(X: Any) -> bool:
+    """NumPy would make a text of every number in it too."""
+    return isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+
+
 class _DenseEstimator(BaseEstimator):
     """The parameters are the `model` and `train` settings of the same names. None means `auto`.
 
@@ -77,10 +82,9 @@ class _DenseEstimator(BaseEstimator):
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
-            # NumPy would make a text of every number in a list that has one text.
-            is_mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+            kind = object if _is_list_with_texts(X) else None
             rules = {"ensure_all_finite": "allow-nan", "ensure_min_samples": 1 + reset}
-            X = validate_data(self, X, reset=reset, dtype=object if is_mixed else None, **rules)
+            X = validate_data(self, X, reset=reset, dtype=kind, **rules)
             X = pd.DataFrame(X).infer_objects().add_prefix("x")
         if not reset:  # scikit-learn has checked the names, if there are any
             return as_frame(X, []).set_axis(self._names, axis=1)
@@ -100,7 +104,7 @@ class _DenseEstimator(BaseEstimator):
         types = dict.fromkeys(numbers, "number") | dict.fromkeys(coded_columns(frame), "category")
         data |= {"target": _TARGET, "keep": [*frame, _TARGET], "types": types}
         sections = {"data": data, "model": stated | {"blend": False}, "train": train}
-        if frame[numbers].notna().any(axis=None):
+        if any(frame[name].count() for name in numbers):
             sections["encode"] = {"outliers": "keep"}
         fitted = train_network(frame.assign(**{_TARGET: truth}), sections, validation)
         self._whole, self.model_, self.history_ = fitted

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -94,6 +95,12 @@ def test_a_package_installs_in_under_400_mb_and_serves_every_kind_of_data(bundle
     installed = {path.name for path in venv.glob("lib/*/site-packages/*")}
     assert "onnxruntime" in installed
     assert not installed & {"tensorflow", "keras", "prefect", "dvc"}
+
+    code = "import fourfold, pickle, sys; print(pickle.load(sys.stdin.buffer)); fourfold.train"
+    pickled, python = pickle.dumps(model("table")), venv / "bin" / "python"
+    done = subprocess.run([python, "-c", code], cwd=tmp_path, input=pickled, capture_output=True)
+    assert b"Fourfold model" in done.stdout
+    assert b"Install Fourfold in full" in done.stderr
 
     command = [venv / "bin" / "fourfold"]
     pd.DataFrame(PEOPLE).assign(id=range(4)).to_csv(tmp_path / "0.csv", index=False)
