@@ -91,7 +91,7 @@ def running(code: Code, file: str) -> Iterator[ModuleType]:
     with _running, _explained(code):
         for name, text in code.items():
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-        sys.meta_path.append(importer)
+        sys.meta_path.insert(0, importer)  # or Python would keep the file's first version
         try:
             yield _module(tuple(code.items()), file)
         finally:

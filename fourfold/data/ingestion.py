@@ -17,6 +17,7 @@ from ..files.sources import PARTS
 from ..files.tables import FORMATS, table_sources
 from ..files.tables.whole import Table
 from ..params.data import DataSettings
+from ..params.model import reads_arrays_as_images
 from ..targets import clashing_columns
 from ..targets.reading import close_call, read_target, unit_notes
 from ..targets.stakes import effective
@@ -42,7 +43,7 @@ def ingest(
     encoder_side: int | None = None,
 ) -> Dataset:
     """`needs` is a type of column that the network can't do without."""
-    loaded = load(root, data, split_columns, as_images=needs == "image")
+    loaded = load(root, data, split_columns, as_images=reads_arrays_as_images(needs))
     loaded.encoder_side = encoder_side
     return ingest_loaded(root, loaded, needs, folder)
 

@@ -15,6 +15,7 @@ Depth = Annotated[int, Field(ge=0, le=64, strict=True)]
 Widths = Annotated[list[Width], Field(max_length=64)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 EncoderName = Annotated[str, Field(min_length=1)]
+ANY_TYPE = "any"
 Activation = Literal["relu", "tanh", "sigmoid", "elu", "selu", "silu", "leaky_relu"]
 
 
@@ -193,6 +194,11 @@ class CnnSettings(NetworkSettings):
     """Normalise each convolution's output."""
 
 
+def reads_arrays_as_images(needs: str | None) -> bool | None:
+    """None leaves it to the shape of an `.npz` file's arrays."""
+    return None if needs == ANY_TYPE else needs == "image"
+
+
 def body_parts(body: str) -> tuple[str, str]:
     """The file and the function."""
     file, _, function = body.rpartition(":")
@@ -209,6 +215,7 @@ class CustomSettings(NetworkSettings):
     """A Keras body of your own. See [Your own ideas](own-ideas.md)."""
 
     title = "custom network"
+    needs = ANY_TYPE
     shape_settings = ()
     usual_settings = ()
 

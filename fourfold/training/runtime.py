@@ -24,7 +24,9 @@ def load_tensorflow(*, threads: int = 0, lean: bool = False) -> ModuleType:
     `lean` is for Fourfold's own processes, where nobody hands Keras a DataFrame or asks it to plot.
     """
     # Keras says this of every masked recurrent layer. The layer does use the mask.
-    warnings.filterwarnings("ignore", ".*recurrent_.* was passed an input with a mask")
+    warnings.filterwarnings(
+        "ignore", ".*(recurrent_|type (LSTM|GRU|SimpleRNN|Bidirectional)).* with a mask"
+    )
     with _loading:
         # Where the caller's own program has set TensorFlow up, its choices stand.
         if is_ours := "tensorflow" not in sys.modules:

@@ -15,6 +15,7 @@ from fourfold.data.split_signs import parts_column, series_column
 from fourfold.data.splitting import split_notes, split_rows
 from fourfold.data.survey import likely_need, suited_family
 from fourfold.params.forecast import ForecastSettings
+from fourfold.params.model import reads_arrays_as_images
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.split import SplitSettings
 
@@ -40,7 +41,7 @@ class Attempt:
 
     def as_rows(self, *, will_be_copied: bool) -> Tried:
         root, family, needs = self.root, self.family, self.pipeline.model.needs
-        split, as_images = SplitSettings(**self.stated["split"]), needs == "image"
+        split, as_images = SplitSettings(**self.stated["split"]), reads_arrays_as_images(needs)
         loaded = load(
             root, self.pipeline.data, split.named_columns(), as_images=as_images if family else None
         )

@@ -13,8 +13,10 @@ from small_pipelines import build, customers
 import fourfold
 from fourfold.core.errors import FourfoldError, SettingError
 from fourfold.data.folds import Fold
+from fourfold.data.ingestion import ingest
 from fourfold.model.member import OnnxMember
 from fourfold.params.candidates import apply_candidate, check_space
+from fourfold.params.data import DataSettings
 from fourfold.params.model import CustomSettings
 from fourfold.params.train import TrainSettings
 from fourfold.params.tune import TuneSettings
@@ -110,6 +112,15 @@ def test_each_input_can_be_read_and_exported(tmp_path, kind, line):
         np.testing.assert_allclose(
             member({"tokens": inputs["tokens"][3:4, :1]}), expected[3:4], 1e-4
         )
+
+
+def test_arrays_of_pictures_stay_pictures(tmp_path):
+    pictures = np.random.default_rng(0).integers(256, size=(40, 6, 6), dtype=np.uint8)
+    np.savez(tmp_path / "rows.npz", x=pictures, y=np.arange(40) % 2)
+    found = ingest(
+        tmp_path, DataSettings(path="rows.npz"), CustomSettings.needs, {}, tmp_path / "out"
+    )
+    assert [column.type for column in found.columns] == ["image"]
 
 
 def test_a_search_varies_its_settings():

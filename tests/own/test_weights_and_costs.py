@@ -1,5 +1,7 @@
 """`data.weight`, and prices that come from a column."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,8 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.splitting import Split
 from fourfold.evaluation.stakes import stakes_of
 from fourfold.params.evaluate import EvaluateSettings
+from fourfold.releases.gate import Incumbent
+from fourfold.releases.known_rows import KnownRows
 from fourfold.targets.amount import AmountAnswers
 from fourfold.targets.class_scores import ClassAnswers
 from fourfold.targets.resampling import Samples
@@ -46,7 +50,7 @@ def test_weighted_scores_are_scikit_learns():
 @pytest.fixture(scope="module")
 def claims(tmp_path_factory):
     """A survey's light rows say the opposite of its heavy ones, which are fewer."""
-    risk, luck, group, size = np.random.default_rng(0).random((4, 2500))
+    risk, luck, group, size = np.random.default_rng(0).random((4, 8000))
     is_heavy = group < 0.3
     frame = pd.DataFrame({"risk": risk, "amount": (200 * size**2).round(2)})
     frame["fraud"] = np.where(luck < np.where(is_heavy, risk, 1 - risk), "yes", "no")
@@ -58,7 +62,7 @@ def claims(tmp_path_factory):
         "fraud",
         data={"weight": "people", "derive": {"lost": "amount / 2"}},
         model={"kind": "ann", "units": 8, "blend": True},
-        train={"epochs": 10, "learning_rate": 0.02, "folds": 1},
+        train={"epochs": 4, "learning_rate": 0.02, "folds": 1},
         evaluate={"costs": {"false_positive": 20, "false_negative": "Lost"}},
     )
 
@@ -87,6 +91,21 @@ def test_each_row_is_decided_and_scored_by_its_own_price(claims):
     assert scores["unweighted"]["cost"] == pytest.approx(paid.mean(), 1e-4)
     [comparison] = gate_of(paths).rule(model, None).comparisons.values()
     assert comparison.score == pytest.approx(scores["test"]["cost"], 1e-4)
+
+
+def test_a_release_is_judged_by_its_own_formulas_and_prices(claims, tmp_path):
+    frame, paths = claims
+    released, gate = fourfold.load(paths.bundle), gate_of(paths)
+    then = gate.rule(released, None).comparisons["a constant guess"].score
+    data = {"weight": "people", "derive": {"lost": "amount * 9"}}
+    later = Dataset.open(build(tmp_path, frame, "fraud", READING, data=data).ingested)
+    incumbent = Incumbent(1, released, KnownRows.of(gate.dataset, gate.split), [released.metrics])
+    # The judges keep their prices, so only a formula taken from the new data could move its cost.
+    rows = gate.rows[: len(gate.split.test)]
+    gate = replace(gate, dataset=later, rows=rows, outputs=[gate.outputs[0][: len(rows)]])
+    ruling = gate.rule(released, incumbent)
+    assert "ties with release 1" in ruling.reason
+    assert ruling.comparisons["release 1"].other == pytest.approx(then)
 
 
 @pytest.mark.parametrize(("name", "words"), [("amont", "Did you mean"), ("people", "model reads")])

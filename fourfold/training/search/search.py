@@ -116,9 +116,10 @@ class Search:
     def winner(self) -> Trial:
         if not (ranked := self.ranked()):
             notes = [trial.outcome.note for trial in self.trials if trial.outcome.note]
+            fix = ". Change tune.space, or lower train.learning_rate if the loss blew up."
+            first = notes[0] if notes[0].endswith(".") else notes[0] + fix  # or it has its own
             raise FourfoldError(
-                f"All {len(self.trials)} candidates of the search failed. The first: {notes[0]}. "
-                "Change tune.space, or lower train.learning_rate if the loss blew up."
+                f"All {len(self.trials)} candidates of the search failed. The first: {first}"
             )
         best = ranked[0].outcome
         if self._tune.prefer == "best":
