@@ -71,6 +71,8 @@ def learn(name: str, course: Course, place: int) -> tuple[tuple[Any, ...], int, 
 @contextmanager
 def steadily() -> Iterator[None]:
     """One thread adds numbers up in one order, so that no result depends on the core count."""
+    # LightGBM imports pandas, which scikit-learn in another thread could find half loaded.
+    import pandas  # noqa: F401
     from sklearn.exceptions import ConvergenceWarning  # and its libraries, which must be limited
 
     with (
