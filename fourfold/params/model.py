@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
-from pydantic.json_schema import SkipJsonSchema
+from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 
 from ..core.errors import SettingError
 from .section import Auto, Later, Section
@@ -222,7 +222,9 @@ class CustomSettings(NetworkSettings):
     kind: Literal["custom"]
     body: Annotated[str, AfterValidator(_is_a_body)]
     """`FILE:FUNCTION`. The function takes `inputs` and `settings`, and returns one tensor."""
-    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    settings: Annotated[dict[str, JsonValue], WithJsonSchema({"type": "object"})] = Field(
+        default_factory=dict
+    )
     """Anything that the function wants to be told."""
     recipe: Auto[Literal["tuned", "plain"]] = None
     """What fills in the `train` settings that you leave out. Left out, it is `tuned`."""
