@@ -1,14 +1,19 @@
 """Working with a project as a user does."""
 
 import hashlib
+import os
 import shutil
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
 
+from fourfold.flows.server import running_server
 from fourfold.tasks.machinery.runner import run_stage
 from fourfold.tasks.machinery.versioning import stages_of
 from ruamel.yaml import YAML
+
+IDENTITY = "GIT_AUTHOR_NAME=Test GIT_COMMITTER_NAME=Test EMAIL=test@localhost"
 
 
 def shell(root, command, *, status=0, env=None):
@@ -91,3 +96,25 @@ def wait_for(condition, process, seconds=400):
         assert time.monotonic() < deadline, "The awaited thing never happened."
         time.sleep(0.2)
     return found
+
+
+@contextmanager
+def scheduling(root):
+    """Yields the process and its server."""
+    env = os.environ | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with (root.parent / "schedule.log").open("w") as log:
+        process = subprocess.Popen(
+            ["fourfold", "schedule", "--port", "0"],
+            cwd=root,
+            env=env,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        yield process, wait_for(lambda: running_server(root), process)
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+        process.wait(timeout=120)
+        print((root.parent / "schedule.log").read_text())

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 from fourfold.cli.main import COMMANDS
-from projects import shell
+from projects import IDENTITY, shell
 
 CHECKOUT = Path(__file__).parents[2]
 README = (CHECKOUT / "README.md").read_text(encoding="utf-8")
-IDENTITY = "GIT_AUTHOR_NAME=Test GIT_COMMITTER_NAME=Test EMAIL=test@localhost"
 
 
 def test_the_walk_through_works(trained_project, tmp_path):

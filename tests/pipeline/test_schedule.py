@@ -4,15 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
 
 import httpx
 import numpy as np
 import pandas as pd
-from fourfold.flows.server import running_server
 from fourfold.tasks.commands.release import release
 from fourfold.tasks.machinery.versioning import push
-from projects import commit_all, digests, editing_params, reproduce, shell, wait_for
+from projects import commit_all, digests, editing_params, reproduce, scheduling, shell, wait_for
 
 import fourfold
 from fourfold.core.disk import replacing
@@ -41,28 +39,6 @@ def rows(count):
 def deliver(root, table):
     with replacing(root / "data/raw/risk.csv") as draft:
         table.to_csv(draft, index=False)
-
-
-@contextmanager
-def scheduling(root):
-    """Yields the process and its server."""
-    env = os.environ | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
-    with (root.parent / "schedule.log").open("w") as log:
-        process = subprocess.Popen(
-            ["fourfold", "schedule", "--port", "0"],
-            cwd=root,
-            env=env,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    try:
-        yield process, wait_for(lambda: running_server(root), process)
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGINT)
-        process.wait(timeout=120)
-        print((root.parent / "schedule.log").read_text())
 
 
 def listed(server, kind):
