@@ -5,6 +5,9 @@ PYTHON ?= python$(VERSION)
 # The tools call one another by name.
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"
 
+# Each stage is a process, and would otherwise compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 # uv is many times faster than pip, but reads none of pip's settings.
 UV = index=$${PIP_INDEX_URL:-$$(.venv/bin/pip config get global.index-url 2>/dev/null)}; \
 	if [ -n "$$index" ]; then export UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$$index}"; fi; \

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def train(paths: PipelinePaths) -> None:
     load_tensorflow(lean=True)
     from fourfold.training.folds import dask_trainer, local_trainer, train_folds
-    from fourfold.training.outputs import save_history, save_network, summary_of
+    from fourfold.training.outputs import save_history, save_network
     from fourfold.training.own_body import minding
     from fourfold.training.stopping import Hindsight
 
@@ -33,7 +33,8 @@ def train(paths: PipelinePaths) -> None:
     if outline.is_bagged:
         del later["whole"]
 
-    say(summary_of(network := recipe.network(course.judged)).rstrip())
+    network = recipe.network(course.judged)
+    say(f"The network has {network.model.count_params():,} parameters.")
     with minding(network), dask_map(paths.root, is_worth_it=len(trials) > 1) as elsewhere:
         origin = digest(paths.config("train"), paths.encoded)
         trainer = dask_trainer(elsewhere) if elsewhere else local_trainer(paths.scratch, origin)

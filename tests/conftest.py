@@ -60,6 +60,7 @@ def pytest_configure():
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", PREFECT_PROFILES_PATH=os.devnull)
     os.environ["HF_HUB_OFFLINE"] = "1"  # except in tests that ask for the `hub`
+    os.environ["OMP_WAIT_POLICY"] = "passive"  # or idle threads spin on the other worker's core
     for name in ("PREFECT_API_URL", "PREFECT_API_KEY", "FOURFOLD_DASK_SCHEDULER"):
         os.environ.pop(name, None)
     for name in [name for name in os.environ if name.startswith("MLFLOW_")]:

@@ -151,7 +151,7 @@ def _parse_words(text: str) -> datetime:
     from dateutil import parser
 
     return parser.parse(
-        text.upper(), default=datetime(2000, 1, 1), tzinfos=lambda _, offset: offset or 0
+        text.upper(), default=datetime(2000, 1, 1), tzinfos=lambda _, offset: offset
     )
 
 

@@ -25,7 +25,7 @@ from .keras_file import is_stock, save_keras
 from .stopping import Progress
 
 
-def summary_of(network: Network) -> str:
+def _summary_of(network: Network) -> str:
     lines: list[str] = []
     network.model.summary(
         line_length=100, expand_nested=True, print_fn=lambda text, **_: lines.append(text)
@@ -68,7 +68,7 @@ def describe_network(
     shipped: list[Network], model: keras.Model, done: Progress, folder: Path
 ) -> None:
     network = shipped[0]
-    write_text(folder / "summary.txt", summary_of(network))
+    write_text(folder / "summary.txt", _summary_of(network))
     (folder / "model.keras").unlink(missing_ok=True)
     if not isinstance(network.settings, CustomSettings) or is_stock(model):
         save_keras(model, folder / "model.keras")

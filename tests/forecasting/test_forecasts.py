@@ -11,6 +11,8 @@ import pytest
 from fourfold.tasks.commands.challengers import challenger_of
 from fourfold.tasks.commands.live import follow_labels
 from fourfold.tasks.commands.score import new_batches, open_inbox, score
+from fourfold.tasks.graph import STEPS
+from fourfold.tasks.machinery.runner import run_stage
 from made_series import FORECAST, SHOPS, forecasting, sales, to_forecast
 from playwright.sync_api import expect
 from projects import digests, editing_params, shell
@@ -236,6 +238,8 @@ def test_from_add_through_a_search_to_a_release(root):
     assert "chose train.learning_rate 0.003" in shell(root, "dvc repro")
     assert "Released sales@1. It beats the naive forecast" in shell(root, "fourfold promote sales")
     assert "MASE" in shell(root, "fourfold releases sales")
+    shutil.rmtree(root / ".fourfold/sales/checkpoint", ignore_errors=True)
     first = digests(root / "artifacts/sales/bundle")
-    shell(root, "fourfold run sales --force")
+    for step in list(STEPS)[list(STEPS).index("train") :]:
+        run_stage(root, step, "sales")
     assert digests(root / "artifacts/sales/bundle") == first

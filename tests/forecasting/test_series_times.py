@@ -40,9 +40,10 @@ def dates(step, count, start="2015-01-01", **options):
         (dates("D", 59).strftime("%d/%m/%Y"), 7, "2015-03-01"),
         (dates("D", 120, tz="Europe/Oslo"), 7, "2015-05-01"),
         (dates("15min", 960), 96, "2015-01-11 00:00:00"),
+        (dates("h", 240).strftime("%d %b %Y %H:%M"), 24, "2015-01-11 00:00:00"),
         (np.arange(200) * 10 + 5, 5, "2005"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_the_step_and_the_season_come_from_the_data(tmp_path, times, season, following):
     history = divided(tmp_path, series(times).sample(frac=1, random_state=0))

@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+import httpx
 from fourfold.flows.server import running_server
 from fourfold.tasks.machinery.runner import run_stage
 from fourfold.tasks.machinery.versioning import stages_of
@@ -118,3 +119,14 @@ def scheduling(root):
             os.killpg(process.pid, signal.SIGINT)
         process.wait(timeout=120)
         print((root.parent / "schedule.log").read_text())
+
+
+def post(server, path, **body):
+    """Prefect answers 503 while its SQLite file is locked, and its own client tries again too."""
+    auth, url = tuple(server.password.split(":")), f"{server.url}/api/{path}"
+    for pause in range(6):
+        time.sleep(pause)
+        answer = httpx.post(url, json=body, auth=auth, trust_env=False, timeout=60)
+        if answer.status_code != 503:
+            break
+    return answer.raise_for_status().json()

@@ -7,11 +7,10 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-import httpx
 import pytest
 from fourfold.cli.init import template
 from fourfold.flows.server import Server, running_server
-from projects import editing_params, shell, wait_for
+from projects import editing_params, post, shell, wait_for
 from proxies import behind_a_proxy
 
 pytestmark = pytest.mark.xdist_group("deployments")
@@ -23,13 +22,6 @@ schedules:
   nightly: {retrain: risk, cron: "0 0 29 2 *"}
 """
 RETRAIN = "fourfold.flows.retrain.retrain_flow"
-
-
-def post(server, path, **body):
-    auth = tuple(server.password.split(":"))
-    url = f"{server.url}/api/{path}"
-    answer = httpx.post(url, json=body, auth=auth, trust_env=False, timeout=60)
-    return answer.raise_for_status().json()
 
 
 def deployments(server):

@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 from fourfold.tasks.commands.release import release
 from fourfold.tasks.machinery.versioning import push
-from projects import commit_all, digests, editing_params, reproduce, scheduling, shell, wait_for
+from projects import (
+    commit_all,
+    digests,
+    editing_params,
+    post,
+    reproduce,
+    scheduling,
+    shell,
+    wait_for,
+)
 
 import fourfold
 from fourfold.core.disk import replacing
@@ -43,16 +52,6 @@ def deliver(root, table):
 
 def listed(server, kind):
     return post(server, f"{kind}/filter")
-
-
-def post(server, path):
-    auth = tuple(server.password.split(":"))
-    url = f"{server.url}/api/{path}"
-    for _ in range(5):  # Prefect answers 503 while its SQLite file is locked
-        answer = httpx.post(url, json={}, auth=auth, trust_env=False, timeout=60)
-        if answer.status_code != 503:
-            break
-    return answer.raise_for_status().json()
 
 
 def test_a_schedule_releases_holds_back_and_releases_again(tmp_path):

@@ -43,8 +43,9 @@ def test_each_family_computes_what_transformers_does(tiny, family):
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_encoders_give_their_publishers_vectors(tiny, hub, name):
-    if name not in [*CHOSEN, IMAGE_ENCODERS[1]] and not os.environ.get("FOURFOLD_ALL_ENCODERS"):
-        pytest.skip("Set FOURFOLD_ALL_ENCODERS to download 1.7 GB more.")
+    is_small = name in [*CHOSEN, IMAGE_ENCODERS[1]] and "multilingual" not in name
+    if not is_small and not os.environ.get("FOURFOLD_ALL_ENCODERS"):
+        pytest.skip("Set FOURFOLD_ALL_ENCODERS to download 2.2 GB more.")
     exact = assert_publishers_vectors(tiny, name, kind := PUBLISHED[name])
     if name in CHOSEN:
         photos = [
