@@ -20,13 +20,16 @@ define install
 	touch $@
 endef
 
-.PHONY: run test lint generated constraints
+.PHONY: run test test-slow lint generated constraints
 
 run: .venv/.installed  ## train the starter pipelines
 	$(IN_VENV) dvc repro
 
 test: .venv/.installed-dev
-	$(IN_VENV) pytest -n 2 --dist loadgroup
+	$(IN_VENV) pytest -n 2 --dist loadgroup -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(IN_VENV) pytest -n 2 --dist loadgroup -m slow
 
 lint: .venv/.installed-dev
 	$(IN_VENV) ruff check

@@ -227,6 +227,7 @@ def test_the_gate_lets_no_target_get_worse(paths, model):
     ],
     ids=lambda model: model["kind"],
 )
+@pytest.mark.slow
 def test_any_family_reads_every_column_and_repeats_its_bytes(model, paths, fresh, tmp_path):
     built = []
     for name in ("first", "second")[: 1 + (model["kind"] == "rnn")]:
@@ -240,6 +241,7 @@ def test_any_family_reads_every_column_and_repeats_its_bytes(model, paths, fresh
     assert answers["prediction_price"].nunique() == 1 + len(others)
 
 
+@pytest.mark.slow
 def test_a_search_ranks_by_all_targets(paths, tmp_path):
     shutil.copytree(paths.root / "listings", tmp_path / "listings")
     searched = build(
@@ -253,6 +255,7 @@ def test_a_search_ranks_by_all_targets(paths, tmp_path):
     assert (summary["metric"], summary["winner"]) == ("loss", {"train.learning_rate": 0.01})
 
 
+@pytest.mark.slow
 def test_from_add_to_a_release_that_scores_an_inbox(paths, fresh, tmp_path, monkeypatch):
     shell(tmp_path, "fourfold init project --example empty")
     monkeypatch.chdir(root := tmp_path / "project")
@@ -289,6 +292,7 @@ def test_the_manuals_new_type_of_column_works_throughout(tmp_path, monkeypatch):
     assert [bins.column for bins in reference.bins] == ["paint", "size"]
 
 
+@pytest.mark.slow
 def test_beside_a_text_a_category_of_few_rows_counts(tmp_path):
     random = np.random.default_rng(0)
     makers = np.repeat(np.arange(400), 3)

@@ -183,6 +183,7 @@ with project_lock(Path.cwd()):
 
 
 @pytest.mark.parametrize("is_own_server", [True, False])
+@pytest.mark.slow
 def test_a_restart_ends_the_killed_run_and_follows_a_rename(request, root, is_own_server):
     team = None if is_own_server else request.getfixturevalue("team")
     shell(root, "git init -q && dvc init -q")

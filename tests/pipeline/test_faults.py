@@ -66,6 +66,7 @@ def test_a_kill_in_each_step(project, suffer):
     assert digests(project / "artifacts/table") == built
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_a_half_written_lock_file(project, suffer):
     with editing_params(project) as params:
         params["pipelines"]["table"]["evaluate"] = {"threshold": 0.9}

@@ -29,6 +29,7 @@ def configure(project, **sections):
     shell(project, "fourfold stage configure table")
 
 
+@pytest.mark.slow
 def test_killed_training_goes_on_and_ends_with_the_same_bytes(project):
     configure(
         project,
@@ -49,6 +50,7 @@ def test_killed_training_goes_on_and_ends_with_the_same_bytes(project):
     assert digests(network) == resumed
 
 
+@pytest.mark.slow
 def test_a_killed_search_and_a_cluster_that_loses_a_worker_give_the_same_trials(project, tmp_path):
     from distributed import Client
 

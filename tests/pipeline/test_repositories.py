@@ -10,6 +10,7 @@ from projects import commit_all, shell
 from fourfold.core.errors import FourfoldError
 
 
+@pytest.mark.slow
 def test_a_project_in_a_subfolder_shares_the_repository(trained_project, tmp_path):
     top, root = tmp_path, tmp_path / "models" / "churn"
     (top / ".gitignore").write_text("data/\nartifacts/\nreleases/\n*.lock\n")

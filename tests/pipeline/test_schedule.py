@@ -8,6 +8,7 @@ import subprocess
 import httpx
 import numpy as np
 import pandas as pd
+import pytest
 from fourfold.tasks.commands.release import release
 from fourfold.tasks.machinery.versioning import push
 from projects import (
@@ -148,6 +149,7 @@ except Exception as error:
 """
 
 
+@pytest.mark.slow
 def test_scoring_retries_recorded_stages_and_a_server_that_goes_away(project):
     release(PipelinePaths(project, "table"))
     kept = digests(project / "data/raw"), digests(project / "releases")

@@ -170,6 +170,7 @@ def test_the_tower_stays_where_pixels_tell_or_a_setting_asks_for_it(root):
     assert "pixels" in inputs(model=model | {"recipe": "tuned", "filters": [4]})
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_what_the_frozen_encoder_hides_and_a_search_sees_none_of_it(root):
     random = np.random.default_rng(0)
     notes = [random.choice(WORDS.split(), 8) for _ in range(6000)]

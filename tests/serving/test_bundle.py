@@ -69,6 +69,7 @@ def test_export_fails_if_onnx_and_keras_differ(fault, trained_project, tmp_path)
 
 
 @pytest.mark.parametrize("family", ["values", "texts", "images"])
+@pytest.mark.slow
 def test_saved_model_and_litert_are_exported_and_checked(family, trained_project, tmp_path):
     paths = copy_of(trained_project, family, tmp_path, formats=["saved_model", "litert"])
     export(paths)
