@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..core.errors import SettingError, suggestion
+from ..core.errors import FourfoldError, SettingError, suggestion
 from .candidates import check_space, encode_plan
 from .encode import EncodeSettings
 from .pipeline import Pipeline
@@ -103,3 +103,10 @@ def _check_names(section: str, names: Iterable[str]) -> None:
         # Their folders would be one on macOS and Windows.
         if (twin := seen.setdefault(name.lower(), name)) != name:
             raise SettingError(f"{section}.{name}", f"differs from '{twin}' in case alone.")
+
+
+def check_pipeline_name(name: object) -> None:
+    if not (isinstance(name, str) and re.fullmatch(NAME_PATTERN, name)):
+        raise FourfoldError(
+            f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
+        )

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -21,10 +22,10 @@ from ..forecasting.backtests import Backtest
 from ..forecasting.forecaster import Forecaster
 from ..forecasting.panel import series_hashes
 from ..forecasting.windows import Windows
-from ..model.manifest import Manifest
+from ..model.model import Bundle
 from .gate import AGAINST_RELEASED, FRESHER, MOST_RELABELLED, Ruling
 from .live.board import LiveScore
-from .store import BUNDLE, KNOWN_ROWS, REFERENCE
+from .store import KNOWN_ROWS, REFERENCE
 
 _SLACK_FOR_FRESHNESS = 1.02
 _LEAST_DECAY = 1.25
@@ -121,15 +122,16 @@ class ForecastGate:
         record = Record(tested.metric, score["value"], score["high"], self._end)
         write_json(folder / REFERENCE, asdict(record))
 
-    def rule(self, release: Path | None, number: int) -> Ruling:
+    def rule(self, released: Bundle | None, number: int) -> Ruling:
         tested = self._tested
         floor = compare_forecasts(
             tested.backtest, tested.metric, tested.forecasts.points, tested.rivals["naive"]
         )
         found, passes = {"the naive forecast": floor}, floor.outcome in ("wins", "ties")
-        if release is None or not passes:
+        if released is None or not passes:
             return Ruling(passes, f"{_AGAINST_NAIVE[floor.outcome]}: {floor.evidence}.", found)
-        model, other = Forecaster(Manifest.open(release / BUNDLE)), f"release {number}"
+        model, other = cast(Forecaster, released), f"release {number}"
+        release = model.manifest.folder.parent
         watch, end = ErrorWatch(release / REFERENCE, model), read_json(release / REFERENCE)["end"]
         try:
             self._check_subject(model)

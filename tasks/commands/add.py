@@ -1,7 +1,6 @@
 """Try ingestion on someone's data, put the data under DVC, and write its pipeline."""
 
 import os
-import re
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -23,7 +22,7 @@ from fourfold.params.adding import pipeline_lines, with_pipeline
 from fourfold.params.document import Document
 from fourfold.params.pipeline import Pipeline
 from fourfold.params.problems import problems_of
-from fourfold.params.project import NAME_PATTERN, Params
+from fourfold.params.project import Params, check_pipeline_name
 
 from ..machinery.git import committed_files, is_unversioned, staged_files, unstage
 from ..machinery.ignoring import keep_out_of_git
@@ -104,10 +103,7 @@ def _add(
 
 
 def check_name(root: Path, name: str) -> None:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise FourfoldError(
-            f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
-        )
+    check_pipeline_name(name)
     present = Document(root).values().get("pipelines") or {}
     if not isinstance(present, dict):
         raise FourfoldError(f"In {PARAMS}, `pipelines` must hold pipelines by name.")

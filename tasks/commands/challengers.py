@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fourfold.core.disk import of_each_target, read_json
+from fourfold.core.disk import of_each_target
 from fourfold.core.paths import PipelinePaths
 from fourfold.data.course import Outline, predicted_rows
 from fourfold.data.dataset import Dataset
@@ -15,20 +15,21 @@ from fourfold.evaluation.drift import Reference
 from fourfold.evaluation.stakes import stakes_of
 from fourfold.evaluation.unseen import judged_model, outputs_of
 from fourfold.members.stored import Learnt
-from fourfold.model.manifest import METRICS, Manifest
+from fourfold.model.manifest import Manifest
+from fourfold.model.model import Bundle
 from fourfold.params.evaluate import EvaluateSettings
 from fourfold.releases.gate import Gate, Incumbent, Ruling
 from fourfold.releases.known_rows import KnownRows, PastOutputs
 from fourfold.releases.locate import load
-from fourfold.releases.store import BUNDLE, KNOWN_ROWS, PAST_OUTPUTS, REFERENCE
+from fourfold.releases.store import KNOWN_ROWS, PAST_OUTPUTS, REFERENCE
 from fourfold.targets.judging import Judge
 
 from ..machinery.step import read_section
 
 
 class Challenger(Protocol):
-    def rule(self, release: Path | None, number: int) -> Ruling:
-        """Against the release in that folder, if there is one."""
+    def rule(self, released: Bundle | None, number: int) -> Ruling:
+        """Against that release's model, if there is one."""
         ...
 
     def keep(self, folder: Path) -> None:
@@ -49,13 +50,13 @@ class _RowModel:
     def __init__(self, paths: PipelinePaths) -> None:
         self._paths, self._gate = paths, gate_of(paths)
 
-    def rule(self, release: Path | None, number: int) -> Ruling:
-        incumbent = release and Incumbent(
+    def rule(self, released: Bundle | None, number: int) -> Ruling:
+        incumbent = released and Incumbent(
             number,
-            load(release / BUNDLE),
-            KnownRows.load(release / KNOWN_ROWS),
-            of_each_target(read_json(release / BUNDLE / METRICS)),
-            PastOutputs.load(release / PAST_OUTPUTS),
+            released,
+            KnownRows.load(released.manifest.folder.parent / KNOWN_ROWS),
+            of_each_target(released.metrics),
+            PastOutputs.load(released.manifest.folder.parent / PAST_OUTPUTS),
         )
         return self._gate.rule(load(self._paths.bundle), incumbent)
 

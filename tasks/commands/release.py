@@ -127,14 +127,14 @@ def _rule(challenger: Challenger, bundle: Path, releases: Releases, force: bool)
     if (current := releases.current) is None:
         return challenger.rule(None, 0)
     try:
-        released = load(releases.bundle(current)).manifest
+        released = load(releases.bundle(current))
     except FourfoldError as error:
         if not force:
             raise
         return Ruling(False, f"The released model could not be read. {error}")
-    if released.is_forecast != Manifest.open(bundle).is_forecast:
+    if released.manifest.is_forecast != Manifest.open(bundle).is_forecast:
         return Ruling(False, f"Of it and release {current.number}, only one is a forecast.")
-    return challenger.rule(released.folder.parent, current.number)
+    return challenger.rule(released, current.number)
 
 
 def _scores(paths: PipelinePaths) -> tuple[str, dict[str, float]]:

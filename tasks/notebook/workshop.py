@@ -19,7 +19,7 @@ from fourfold.core.paths import PARAMS, PipelinePaths
 from fourfold.model.copies import TemporaryFolder
 from fourfold.params.loading import load_params
 from fourfold.params.pipeline import Pipeline
-from fourfold.params.project import NAME_PATTERN, Params
+from fourfold.params.project import Params, check_pipeline_name
 
 from ..configure import step_settings
 from ..machinery.runner import call_step
@@ -33,10 +33,7 @@ class Workshop:
     """`code` is the folder that `model.body` is read from."""
 
     def __init__(self, name: str) -> None:
-        if not (isinstance(name, str) and re.fullmatch(NAME_PATTERN, name)):
-            raise FourfoldError(
-                f"{name!r} is no valid name. Use a letter, then up to 63 letters, digits, _ and -."
-            )
+        check_pipeline_name(name)
         self.folder = TemporaryFolder()
         self.paths = PipelinePaths(self.folder.path, name)
         self._raw = self.paths.root / "data" / "raw"

@@ -184,7 +184,8 @@ def test_counts_that_are_mostly_zero_get_their_mean(tmp_path):
 
 def test_the_gate_weighs_a_retrain(built, release, tmp_path):
     assert challenger_of(built).rule(None, 0).passes
-    same = challenger_of(built).rule(release, 1)
+    released = fourfold.load(release / "bundle")
+    same = challenger_of(built).rule(released, 1)
     assert (same.passes, same.comparisons["release 1"].outcome) == (False, "ties")
 
     blind = forecasting(
@@ -193,12 +194,12 @@ def test_the_gate_weighs_a_retrain(built, release, tmp_path):
         FORECAST | {"known": []},
         train={"epochs": 1, "refit": False},
     )
-    assert "It is worse than release 1" in challenger_of(blind).rule(release, 1).reason
+    assert "It is worse than release 1" in challenger_of(blind).rule(released, 1).reason
 
     frame = sales(700)
     later = frame["day"] > "2023-11"
     frame.loc[later, "sold"] /= np.where(frame["offer"], 3, 1)[later]  # offers now repel
-    ruling = challenger_of(forecasting(tmp_path / "later", frame)).rule(release, 1)
+    ruling = challenger_of(forecasting(tmp_path / "later", frame)).rule(released, 1)
     assert ruling.passes
     assert "Release 1 has decayed" in ruling.reason
 

@@ -15,7 +15,7 @@ from ..fit import Fit
 from ..loop import train_epochs
 from ..reuse import attached
 from ..steps import stacks
-from .jobs import Job, Outcome, is_hopeless
+from .jobs import Job, Outcome, by_key, is_hopeless
 
 
 def cross_validate(folds: list[Fold], job: Job) -> list[Outcome]:
@@ -40,10 +40,7 @@ def _share_a_run(folds: list[Fold], job: Job, epochs: list[int]) -> list[Outcome
         )
         for fold in folds
     ]
-    settings = {
-        f"model.{name}": value for name, value in job.model.model_dump(exclude={"code"}).items()
-    }
-    settings |= {f"train.{name}": value for name, value in train.model_dump().items()}
+    settings = by_key(job.model, train)
     outcome = Outcome("complete", [], fits[0].network.model.count_params(), settings)
     early_epoch = math.ceil(max(epochs) / 3) if job.prune else None
     scores: dict[int, dict[int, float | None]] = {count: {} for count in epochs}

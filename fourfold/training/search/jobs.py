@@ -60,6 +60,12 @@ class Outcome:
         return self.deviation / len(self.scores) ** 0.5
 
 
+def by_key(model: NetworkSettings, train: TrainSettings) -> dict[str, Any]:
+    """An outcome's `settings`."""
+    sections = {"model": model.model_dump(exclude={"code"}), "train": train.model_dump()}
+    return {f"{key}.{name}": value for key, own in sections.items() for name, value in own.items()}
+
+
 def is_hopeless(outcome: Outcome, bar: float | None) -> bool:
     return bar is not None and outcome.early_cost is not None and outcome.early_cost > bar
 

@@ -14,7 +14,7 @@ from ...forecasting.history import History
 from ...forecasting.prepared import Prepared, prepare
 from ...params.encode import EncodeSettings
 from ...params.tune import TuneSettings
-from .jobs import Job, Outcome
+from .jobs import Job, Outcome, by_key
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class SeriesJob(Job):
         if not np.isfinite(scores).all():
             return Outcome("failed", note=f"{self.metric} is undefined on a fold")
         network = fits[0].network
-        settings = {f"model.{name}": v for name, v in network.settings.model_dump().items()}
-        settings |= {f"train.{name}": v for name, v in network.training.model_dump().items()}
+        settings = by_key(network.settings, network.training)
         return Outcome("complete", scores, network.model.count_params(), settings)
 
 
