@@ -22,8 +22,8 @@ endef
 
 .PHONY: run test test-slow lint generated constraints
 
-run: .venv/.installed  ## train the starter pipelines
-	$(IN_VENV) dvc repro
+run: .venv/.installed  ## train the starter pipelines, as `dvc repro` does but in one process
+	$(IN_VENV) fourfold run
 
 test: .venv/.installed-dev
 	$(IN_VENV) pytest -n 2 --dist loadgroup -m "not slow"

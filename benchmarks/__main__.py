@@ -7,6 +7,7 @@ NAMES = (
     "training",
     "shapes",
     "interfaces",
+    "projects",
     "limits",
     "search",
     "defaults",

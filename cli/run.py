@@ -3,10 +3,11 @@
 import logging
 import os
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from importlib import import_module
 
 from fourfold.core.console import say
-from fourfold.core.paths import find_root
+from fourfold.core.paths import PipelinePaths, find_root
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,33 +19,39 @@ def run(arguments: Namespace) -> None:
     from fourfold.params.loading import chosen_pipelines, load_params
 
     root = find_root()
-    names = chosen_pipelines(load_params(root), arguments.pipelines)
+    params = load_params(root)
+    names = chosen_pipelines(params, arguments.pipelines)
 
+    from ..tasks.configure import edited_sections
     from ..tasks.machinery.lock import project_lock
     from ..tasks.machinery.runner import closing_table
     from ..tasks.machinery.versioning import stale_stages
 
     with project_lock(root):
+        edits = [edited_sections(PipelinePaths(root, n), params.pipelines[n]) for n in names]
+        edited = set().union(*edits)
         # With nothing to do and no server to tell, starting one would only cost seconds.
-        is_wanted = arguments.force or os.environ.get("PREFECT_API_URL")
+        is_wanted = edited or arguments.force or os.environ.get("PREFECT_API_URL")
         if not is_wanted and not stale_stages(root, *arguments.pipelines):
             say(f"Everything is up to date.\n{closing_table(root, names)}")
             return
         hide_prefect_console()
         from ..flows.api import prefect_api
 
-        with prefect_api(root, meanwhile=_import_libraries):
+        may_train = not edited or not edited <= {"evaluate", "export"}
+        with prefect_api(root, meanwhile=partial(_import_libraries, may_train)):
             from ..flows.train import train_flow
 
             train_flow(str(root), arguments.pipelines, arguments.force)
 
 
-def _import_libraries() -> None:
-    """What nearly every run needs, and would otherwise wait for step by step."""
+def _import_libraries(may_train: bool) -> None:
+    """What the run is likely to need, and would otherwise wait for step by step."""
     from fourfold.training.runtime import load_tensorflow
 
-    load_tensorflow(lean=True)
-    for module in ("flows.train", "tasks.ingest", "tasks.baselines", "tasks.evaluate"):
+    if may_train:
+        load_tensorflow(lean=True)
+    for module in ("flows.train", "tasks.evaluate", *["tasks.baselines"] * may_train):
         import_module(f"fourfold.{module}")
 
 

@@ -1,5 +1,6 @@
 """Check a pipeline's settings, and give each step a file with its own share of them."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,15 @@ def configure(paths: PipelinePaths) -> None:
     refresh_pin(paths.root)
     for step, config in step_configs(paths.root, pipeline).items():
         write_json(paths.config(step), config)
+
+
+def edited_sections(paths: PipelinePaths, pipeline: Pipeline) -> set[str]:
+    """Those that differ from when the pipeline was last configured here."""
+    before = {}
+    with suppress(OSError, ValueError, KeyError):
+        before = read_json(paths.config("export"))["pipeline"]
+    now = pipeline.model_dump(mode="json")
+    return {section for section in now if now[section] != before.get(section)}
 
 
 def step_configs(root: Path, pipeline: Pipeline) -> dict[str, dict[str, Any]]:

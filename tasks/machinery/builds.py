@@ -17,10 +17,10 @@ from fourfold.core.paths import PipelinePaths
 
 from ..graph import PIN, STEPS
 from .git import git, has_commits, stored_files
+from .lock_entries import LOCK, entry_of
 
 WORKSPACE = "workspace"
 _MOST_READ = 300
-_LOCK = "dvc.lock"
 _ENTRY = re.compile(r"^    - path:\s+(.+)\n(?:      .*\n)*?      md5: '?([\w.]+)", re.MULTILINE)
 _PARAMS = re.compile(r"^    params:\n((?:(?:      .*)?\n)+)", re.MULTILINE)
 _EXPERIMENT = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,}/(.+)")
@@ -37,9 +37,7 @@ class Build:
     metrics: str
 
     def _stage(self, step: str) -> str:
-        """Cut out by its indentation. Parsing a whole lock takes up to a second."""
-        stage = rf"^  {step}@{re.escape(self.paths.name)}:\n((?:(?:    .*)?\n)+)"
-        return found[1] if (found := re.search(stage, self.lock, re.MULTILINE)) else ""
+        return found[1] if (found := entry_of(self.lock, f"{step}@{self.paths.name}")) else ""
 
     def _hashes(self, step: str) -> dict[str, str]:
         return dict(_ENTRY.findall(self._stage(step)))
@@ -107,7 +105,7 @@ def builds_of(root: Path, names: list[str]) -> dict[str, list[Build]]:
     cache, found = _cache_folder(root), {}
     for name in names:
         paths = PipelinePaths(root, name)
-        files = [_LOCK, paths.metrics.relative_to(root).as_posix()]
+        files = [LOCK, paths.metrics.relative_to(root).as_posix()]
         revisions = list(_revisions(root, files[1])) if has_commits(root) else []
         texts = stored_files(root, [f"{sha}:./{file}" for sha, *_ in revisions for file in files])
         revisions.append(("", WORKSPACE, WORKSPACE, float("inf")))

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,20 +18,23 @@ from dvc.lock import LockError, make_lock
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import get_active_graph, plan_repro
 from dvc.rwlock import RWLOCK_FILE, rwlock
+from dvc.stage import PipelineStage
+from dvc.stage.serialize import to_lockfile
+from dvc.utils.serialize import dumps_yaml, parse_yaml_for_update
 from dvc_data.hashfile import check, load
 from dvc_objects.errors import ObjectFormatError
 from dvc_objects.fs.local import localfs
 
 from fourfold.core.console import say
-from fourfold.core.disk import read_json, replacing
+from fourfold.core.disk import read_json, write_text
 from fourfold.core.errors import FourfoldError, PassingError, listing
-from fourfold.core.paths import local_state
 
 from ..graph import RESULTS, VERSIONS
 from .dvc_file import update_dvc_file
 from .dvc_repo import is_as_last_agreed, note_agreement, opened
 from .fingerprint import refresh_pin
 from .git import work_tree
+from .lock_entries import LOCK, with_entry
 from .waiting import when_free
 
 Result = Literal["up to date", "restored from the cache", "done"]
@@ -98,7 +100,6 @@ def claimed(root: Path) -> Iterator[None]:
 
         stack.callback(_drop_dead_marks, repo.tmp_dir, hardlink)
         when_free(take, LockError, holder)
-        _restore_lock_file(root)
         yield
 
 
@@ -125,26 +126,19 @@ def _has_run_since(pid: int, moment: float) -> bool:
         return False
 
 
-def _spare_lock_file(root: Path) -> Path:
-    return local_state(root) / "dvc.lock.spare"
-
-
-def _restore_lock_file(root: Path) -> None:
-    with suppress(FileNotFoundError):
-        _spare_lock_file(root).replace(root / "dvc.lock")
-
-
-def _record(root: Path, stage: Any) -> None:
-    """DVC rewrites dvc.lock in place, so keep a spare in case a kill or a full disk cuts it."""
-    if (root / "dvc.lock").exists():
-        with replacing(_spare_lock_file(root)) as draft:
-            shutil.copyfile(root / "dvc.lock", draft)
-    try:
-        stage.dump(update_pipeline=False)
-    except BaseException:
-        _restore_lock_file(root)
-        raise
-    _spare_lock_file(root).unlink(missing_ok=True)
+def _record(stage: Any) -> None:
+    """DVC would parse all of the lock file, and rewrite it in place, where a kill can cut it."""
+    if not isinstance(stage, PipelineStage):
+        return stage.dump()
+    path = Path(stage.path).with_name(LOCK)
+    lock, entry = path.read_text("utf-8") if path.exists() else "", to_lockfile(stage)
+    text = with_entry(lock, stage.name, dumps_yaml({"schema": "2.0", "stages": entry}))
+    if text is None:
+        whole = parse_yaml_for_update(lock, path) or {"schema": "2.0"}
+        text = dumps_yaml(whole | {"stages": {**whole.get("stages", {}), **entry}})
+    if text != lock:
+        write_text(path, text)
+        stage.repo.scm_context.track_file(os.path.relpath(path))
 
 
 @dataclass(frozen=True)
@@ -179,7 +173,7 @@ class Stage:
             with self.repo.lock, self.repo.scm_context(quiet=True):
                 if not self.stage.reproduce(force=force):
                     return "up to date"
-                _record(self.root, self.stage)
+                _record(self.stage)
                 if self.stage.is_data_source:
                     note_agreement(self.root, self.stage)
         finally:

@@ -1,7 +1,7 @@
 """Builds and releases `table` as the retrain flow does, with a fault: `faulty_run.py FAULT STEP`.
 
 `kill` is `kill -9` in the middle of the step's writing. `full` lets no file grow from then on, as
-on a full disk. The step may also be `release`, or `record` for DVC's rewriting of dvc.lock.
+on a full disk. The step may also be `release`, or `record` for the rewriting of dvc.lock.
 """
 
 import os
