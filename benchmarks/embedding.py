@@ -1,6 +1,6 @@
 """Embedding beside `transformers` in PyTorch: the same encoder and cells, on all cores.
 
-PYTHON is an interpreter that has torch and transformers. See docs/pretrained.md.
+PYTHON is an interpreter that has torch and transformers. See docs/reference/pretrained.md.
 """
 
 import argparse

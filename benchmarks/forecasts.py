@@ -1,7 +1,7 @@
 """Forecasts from `fourfold add` to the answers, beside mlforecast and neuralforecast.
 
 DATA is a folder with m4_hourly_train.csv.gz, m4_hourly_test.csv.gz, bikes.csv.gz and
-transformer.csv.gz. PEERS is a Python with both peers installed. See docs/forecasting.md.
+transformer.csv.gz. PEERS is a Python with both peers installed. See docs/reference/forecasting.md.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """What `fourfold add` writes for small sets of texts and photos, from the command to a bundle.
 
 DATA is a folder that holds cifar10_small.zip, houses.zip, intents.csv.gz and emotions.csv.gz.
-See docs/pretrained.md.
+See docs/reference/pretrained.md.
 """
 
 import argparse

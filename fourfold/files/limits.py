@@ -1,4 +1,4 @@
-"""The most that Fourfold reads. `docs/limits.md` lists them."""
+"""The most that Fourfold reads. `docs/reference/limits.md` lists them."""
 
 from ..core.errors import FourfoldError
 

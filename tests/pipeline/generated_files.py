@@ -12,7 +12,7 @@ from fourfold.params.model import KINDS
 from fourfold.params.schema import SCHEMA_FILE, params_schema
 
 CHECKOUT = Path(__file__).parents[2]
-SETTINGS_PAGE = CHECKOUT / "docs" / "settings.md"
+SETTINGS_PAGE = CHECKOUT / "docs" / "reference" / "settings.md"
 MARK = "<!-- The rest of this page comes from the schema: run `make generated`. -->\n"
 
 TABLES = {

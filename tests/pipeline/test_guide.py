@@ -1,4 +1,4 @@
-"""docs/guide.md, as written, but on free ports."""
+"""docs/guides/unattended.md, as written, but on free ports."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from pathlib import Path
 from projects import IDENTITY, scheduling, shell, wait_for
 from served import running
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs/guides/unattended.md").read_text(encoding="utf-8")
 
 
 def follow(folder, text):

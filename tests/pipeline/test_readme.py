@@ -35,7 +35,7 @@ def test_it_names_every_command():
 
 
 def test_the_manuals_links_lead_somewhere():
-    pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]
+    pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
     links = [
         page.parent / target
         for page in pages
