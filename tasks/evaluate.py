@@ -63,7 +63,7 @@ def evaluate(paths: PipelinePaths) -> None:
     write_resamples(paths.resamples, dataset, assessments)
     write_plots(paths.plots, assessments, history)
     page = render_report(
-        paths, dataset, model, list(results.values()), network, history, rows, making
+        paths, dataset, model, list(results.values()), network, history, split, making
     )
     write_text(paths.report, page)
     say("\n".join(verdict_texts([summary for _, summary in results.values()])))

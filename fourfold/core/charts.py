@@ -59,7 +59,10 @@ class Axis:
         )
         decimals = max(0, -math.floor(math.log10(self.step / scale) + 1e-9))
         return [
-            (float(self.place(value)), f"{value / scale:z,.{decimals}f}{suffix}")
+            (
+                float(self.place(value)),
+                f"{value / scale:z,.{decimals}f}{suffix}" if value or not suffix else "0",
+            )
             for value in values
         ]
 

@@ -69,6 +69,16 @@ def shortened(value: object, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
+def told_apart(values: Sequence[object], most: int) -> list[str]:
+    """Shortened, but never until two look alike."""
+    whole, half = [*map(str, values)], (most - 1) // 2
+    ends = [f"{text[:half]}…{text[-half:]}" if len(text) > most else text for text in whole]
+    for names in ([shortened(text, most) for text in whole], ends):
+        if len(set(names)) == len(set(whole)):
+            return names
+    return whole
+
+
 def interval_width(half_widths: list[float]) -> str:
     least, most = figure(min(half_widths)), figure(max(half_widths))
     return f"±{most}" if least == most else f"±{least} to ±{most}, by the size of the prediction"

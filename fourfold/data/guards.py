@@ -7,6 +7,7 @@ import numpy as np
 from ..features.column import Column, is_code_name, is_whole
 from ..files.cells import Cells, Coded, as_text
 
+IDENTIFIES = "identifies rows"
 _FEWEST_ROWS = 20
 _FEW_STEPS = 50
 _TIME_NAME = re.compile(r"(^|[\W_])(year|age|day|week|month|hour)s?($|[\W_])|time|date", re.I)

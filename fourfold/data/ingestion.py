@@ -26,6 +26,7 @@ from .dataset import Dataset
 from .deriving import Deriving, sources_named
 from .effects import check_data, check_names
 from .guards import blanks
+from .identifiers import save_identifiers
 from .image_sets import image_columns, write_pixels
 from .loading import Loaded, conventions_of, load
 from .placing import anchor_rows, numbered, repeat_by_nature
@@ -135,7 +136,8 @@ def _ingest(root: Path, loaded: Loaded, needs: str | None, folder: Path) -> Data
         # Or a release would count every new row as one that it was trained on.
         dataset = replace(dataset, row_hashes=numbered(dataset.with_truths(hashes)))
     entries += deriving.own.entries.values()
-    profile = make_profile(dataset, entries, table, len(table) - patterns)
+    profile = make_profile(dataset, entries, table, hashes if patterns < len(table) else None)
+    save_identifiers(table, profile, folder)
     return replace(dataset, profile=profile | {"key": anchors.key if anchors else []})
 
 

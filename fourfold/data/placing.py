@@ -20,9 +20,10 @@ from ..files.npz import NpzImages
 from ..files.places import Places
 from ..files.sources import IMAGE_SUFFIXES
 from .dataset import Dataset
+from .guards import IDENTIFIES
 from .loading import Loaded
 from .rows import hashes_by_block
-from .selection import IDENTIFIES, Finding, Selection
+from .selection import Finding, Selection
 
 # Short of all rows, so that neither some copies nor some new rows call for another column.
 _TOLD_APART = 0.8

@@ -3,14 +3,19 @@
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..core.arrays import blocks, count_distinct
 from ..core.errors import listing
-from ..files.cells import cell_hashes
+from ..core.hashing import mix
+from ..files.cells import MISSING, Cells, Coded, cell_hashes, distinct_values, fold
 from .dataset import Dataset
 
 if TYPE_CHECKING:
     from ..files.tables.whole import Table
 
 _MOST_LISTED = 200
+_MOST_MEASURED = 20_000  # cells of a column that nothing else reads
 
 
 def column_entry(
@@ -26,8 +31,16 @@ def column_entry(
 
 
 def make_profile(
-    dataset: Dataset, columns: list[dict[str, Any]], table: Table, duplicates: int
+    dataset: Dataset, columns: list[dict[str, Any]], table: Table, inputs: np.ndarray | None = None
 ) -> dict[str, Any]:
+    """`inputs` has a hash of each row's, unless all rows differ in them."""
+    goals = {target.name for target in dataset.targets}
+    unused = [e["name"] for e in columns if not e["used"] and e["name"] in table.columns]
+    unread = set(unused) - goals
+    columns = [
+        _measured(each, table.columns[each["name"]]) if each["name"] in unread else each
+        for each in columns
+    ]
     targets = []
     for target, truth in zip(dataset.targets, dataset.truths, strict=True):
         known = truth[target.known(truth)]
@@ -46,11 +59,39 @@ def make_profile(
             "used": len(dataset),
             "left_out": table.left_out,
         },
-        "duplicates": duplicates,
+        "unit": table.places.unit,
+        "duplicates": 0 if inputs is None else _duplicates(table, inputs, unused),
+        "same_inputs": 0 if inputs is None else len(table) - count_distinct(inputs),
         "columns": columns,
         "targets": targets,
         "notes": table.notes,
     }
+
+
+def _measured(entry: dict[str, Any], cells: Cells) -> dict[str, Any]:
+    """A column that is left out has blanks too."""
+    if entry["missing"]:
+        return entry
+    if len(cells) > _MOST_MEASURED:
+        cells = cells[np.random.default_rng(0).integers(len(cells), size=_MOST_MEASURED)]
+    elif entry["distinct"] is None and (isinstance(cells, Coded) or cells.dtype.kind == "f"):
+        entry = entry | {"distinct": distinct_values(cells)}
+    if isinstance(cells, Coded):
+        blank = cells.spread([fold(value) in MISSING for value in cells.values], bool)
+    else:
+        blank = cells != cells
+    return entry | {"missing": round(float(blank.mean()), 6)}
+
+
+def _duplicates(table: Table, inputs: np.ndarray, others: list[str]) -> int:
+    """Rows that repeat an earlier one in every column of the file."""
+    hashes = inputs.copy()
+    for name in others:
+        cells = table.columns[name]
+        numbers = cells.codes if isinstance(cells, Coded) else cells
+        for block in blocks(len(hashes)):
+            hashes[block] = mix(hashes[block]) ^ cell_hashes(numbers[block].astype(float))
+    return len(table) - count_distinct(hashes)
 
 
 def column_table(profile: dict[str, Any]) -> list[str]:

@@ -15,11 +15,9 @@ from ..files.shelf import Columns, Held
 from ..files.tables.whole import Table
 from ..params.data import DataSettings
 from ..targets.target import Target
-from .guards import UNNAMED, blanks, is_identifier, repeats_target, uselessness
+from .guards import IDENTIFIES, UNNAMED, blanks, is_identifier, repeats_target, uselessness
 from .profile import column_entry
 from .suspects import check_sums, check_wild_values, sample_of
-
-IDENTIFIES = "identifies rows"
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,9 @@ class Selection:
         for name, found in zip(types, findings, strict=True):
             if found.reason and not (name in self.data.keep and found.filled):
                 decision = f"left out: {found.reason}"
-                self.entries[name] = column_entry(name, decision, distinct=found.distinct)
+                self.entries[name] = column_entry(
+                    name, decision, None, 1 - found.filled / rows, found.distinct
+                )
             else:
                 self.use(found.column, found.cells, 1 - found.filled / rows, found.distinct)
 

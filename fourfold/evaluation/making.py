@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..core.disk import read_json
 from ..core.paths import PipelinePaths
 from ..data.course import Outline, encoder_of
-from ..members.wording import blend_sentence, is_network_alone
+from ..members.wording import Weights, blend_sentence, is_network_alone
 from ..targets.target import Target
 
 
@@ -13,8 +13,16 @@ from ..targets.target import Target
 class Making:
     sentences: list[str]
     folds: int
-    is_network_alone: bool
+    weights: list[Weights]
     is_refitted: bool
+
+    @property
+    def is_network_alone(self) -> bool:
+        return is_network_alone(self.weights)
+
+    @property
+    def has_trees(self) -> bool:
+        return any(title.endswith("trees") for each in self.weights for title in each)
 
     @classmethod
     def of(cls, paths: PipelinePaths, targets: list[Target]) -> Making:
@@ -33,4 +41,4 @@ class Making:
                 "The scores are those of a fit that never saw the test rows. The model in the "
                 "bundle was then fitted in the same way on all rows, so no row can test it."
             )
-        return cls(sentences, folds, is_network_alone(weights), bool(outline.refit))
+        return cls(sentences, folds, weights, bool(outline.refit))

@@ -97,7 +97,7 @@ def _ingest(loaded: Loaded, settings: ForecastSettings) -> tuple[Dataset, Subjec
     dataset = Dataset(columns, lambda: rows, [target], [truth], hashes, table.places, table.form)
     dropped = "left out: listed under data.drop"
     entries = [chosen.entries.get(each) or column_entry(each, dropped) for each in table.names]
-    return replace(dataset, profile=make_profile(dataset, entries, table, 0)), subject, panel
+    return replace(dataset, profile=make_profile(dataset, entries, table)), subject, panel
 
 
 def _consider(chosen: Selection, names: list[str], use: str) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.errors import SettingError, listing
-from ..core.wording import METRIC_NAMES, code_span, code_spans, shortened
+from ..core.wording import METRIC_NAMES, code_span, code_spans, shortened, told_apart
 from .answers import Answers, Json
 from .calibration import calibrate
 from .class_scores import ClassAnswers
@@ -103,7 +103,7 @@ class Classes(Labels):
         return text + calibrated * decision.is_calibrated
 
     def shown(self, answers: Answers) -> list[tuple[str, str]]:
-        names = [shortened(label, 40) for label in self.classes]
+        names = told_apart(self.classes, 40)
         return [
             (names[actual], f"{names[chosen]} ({min(scores[chosen], 0.999):.1%})")
             for actual, chosen, scores in zip(

@@ -22,15 +22,8 @@ from .checks import PROBE_ROWS
 from .fit import score_names
 from .folds import Recipe, Trained
 from .keras_file import is_stock, save_keras
+from .layer_table import layer_table
 from .stopping import Progress
-
-
-def _summary_of(network: Network) -> str:
-    lines: list[str] = []
-    network.model.summary(
-        line_length=100, expand_nested=True, print_fn=lambda text, **_: lines.append(text)
-    )
-    return "\n".join(line.rstrip() for line in "\n".join(lines).strip().splitlines()) + "\n"
 
 
 def save_network(
@@ -68,7 +61,7 @@ def describe_network(
     shipped: list[Network], model: keras.Model, done: Progress, folder: Path
 ) -> None:
     network = shipped[0]
-    write_text(folder / "summary.txt", _summary_of(network))
+    write_text(folder / "summary.txt", layer_table(network.model))
     (folder / "model.keras").unlink(missing_ok=True)
     if not isinstance(network.settings, CustomSettings) or is_stock(model):
         save_keras(model, folder / "model.keras")

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -112,7 +113,7 @@ def test_the_one_column_that_matters_is_found_among_hundreds(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(900, 150)).round(3)).add_prefix("c")
     frame["left"] = np.where(frame["c97"] + frame["c3"] / 4 > 0, "yes", "no")
     importance = build(tmp_path, frame).report.read_text().partition('id="importance"')[2]
-    assert importance.partition('<span title="')[2].startswith('c97"')
+    assert importance.partition("<span>")[2].startswith("c97<")
 
 
 def test_a_tiny_table_of_many_classes_gets_a_report_and_no_verdict(tmp_path):
@@ -123,13 +124,16 @@ def test_a_tiny_table_of_many_classes_gets_a_report_and_no_verdict(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("loss", "words"),
+    ("loss", "best", "words"),
     [
-        (1 / np.arange(1, 41), "still falling"),
-        (1 + np.exp(-np.arange(40.0)), "stopped falling"),
-        (1 + (np.arange(40) - 9) ** 2 / 500, "lowest at epoch 10"),
+        (1 / np.arange(1, 41), 40, "still falling"),
+        (1 + np.exp(-np.arange(40.0)), 40, "stopped falling"),
+        (1 + (np.arange(40) - 9) ** 2 / 500, 40, "lowest at epoch 10 .* try fewer epochs"),
+        (1 + (np.arange(40) - 9) ** 2 / 500, 10, "overfitting. The weights of epoch 10 were kept"),
+        (np.array([0.6, 0.4]), 2, "^Two epochs are too few"),
     ],
 )
-def test_the_learning_curve_is_read_aloud(loss, words):
-    network = {"best_epoch": 40, "stopped_early": False}
-    assert words in learning_note(pd.DataFrame({"val_loss": loss}), network)
+def test_the_learning_curve_is_read_aloud(loss, best, words):
+    network = {"best_epoch": best, "stopped_early": False, "train": {"patience": 0}}
+    history = pd.DataFrame({"loss": 1 / np.arange(1, len(loss) + 1), "val_loss": loss})
+    assert re.search(words, learning_note(history, network))

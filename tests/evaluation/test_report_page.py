@@ -8,10 +8,20 @@ from small_pipelines import build, customers
 from fourfold.core.charts import Axis
 from fourfold.core.disk import read_json
 from fourfold.core.paths import PipelinePaths
+from fourfold.core.wording import told_apart
 
 pytestmark = pytest.mark.xdist_group("report_page")
 
 MARKUP = '<b id=bold>"x"</b>{{ 7 * 7 }}&amp;'
+LONG = "answer_to_the_question_numbered_in_the_long_survey_"
+# Whatever hides a part of itself, with no sign that it scrolls.
+CUT_OFF = """async () => {
+    await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+    return [...document.querySelectorAll(".scroll")]
+        .filter(each => each.checkVisibility() && each.scrollWidth > each.clientWidth)
+        .filter(each => !getComputedStyle(each, "::before").content.includes("Scroll"))
+        .map(each => each.innerText);
+}"""
 
 
 @pytest.fixture
@@ -51,6 +61,102 @@ def test_each_family_has_a_page_that_starts_with_the_verdict(
     )
     assert headings <= set(page.locator("h3").all_inner_texts())
     assert page.locator("#learning polyline.main").first.bounding_box()["width"] > 100
+    assert page.locator(".ranges").count() == page.locator(".ranges .axis").count()
+    assert " to " in page.locator(".verdict .ranges").inner_text()
+    assert page.locator(".matrix .title").all_inner_texts() in ([], ["Predicted", "Actual"])
+    assert page.evaluate(CUT_OFF) == []
+
+
+def test_a_text_report_shows_each_topics_own_words(trained_project, show):
+    page = show(PipelinePaths(trained_project, "texts").report, 360)
+    lists = page.locator(".telling > div").all()
+    leading = {e.locator("dt").inner_text(): e.locator("mark").all_inner_texts()[:4] for e in lists}
+    assert {topic: set(words) for topic, words in leading.items()} == {
+        "food": {"bread", "soup", "salt", "oven"},
+        "sport": {"goal", "match", "team", "coach"},
+        "travel": {"train", "hotel", "ticket", "map"},
+    }
+
+
+def test_an_image_report_frames_regions_of_each_class(trained_project, show):
+    page = show(PipelinePaths(trained_project, "images").report, 360)
+    assert set(page.locator(".regions + p b").all_inner_texts()) == {"red", "green", "blue"}
+    first = page.locator(".regions").first
+    picture, frame = (first.locator(part).first.bounding_box() for part in ("img", "i.for"))
+    for start, size in (("x", "width"), ("y", "height")):
+        assert frame[size] == pytest.approx(picture[size] / 4, abs=1)
+        assert 0 <= round(frame[start] - picture[start]) < picture[size]
+
+
+@pytest.fixture(scope="module")
+def noisy(tmp_path_factory):
+    """A wide table with little to learn, and a network that learns it by heart."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 110)).round(2)).add_prefix(LONG)
+    frame["cabin"] = ["A"] * 100 + ["B"] * 100 + [f"C{number // 2}" for number in range(100)]
+    frame["left"] = random.choice(["yes", "no"], 300)
+    frame.iloc[1] = frame.iloc[0]
+    frame["customer_id"] = [f"K{7 * number}" for number in range(300)]
+    frame["remark"] = [None] * 231 + ["fine"] * 69
+    frame["fixed"] = 1
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLUMNS", "30")
+        return frame, build(tmp_path_factory.mktemp("noisy"), frame, data={"drop": ["remark"]})
+
+
+def rows_of(table):
+    return [text.split("\t") for text in table.locator("tbody tr").all_inner_texts()]
+
+
+def test_overfitting_is_named_and_measured(noisy, show):
+    learning = show(noisy[1].report, 1200).locator("#learning")
+    assert "the network was overfitting" in learning.locator("figure").first.inner_text()
+    assert "memorised its training data" in learning.locator(".gaps").inner_text()
+    cells = learning.locator(".gaps tbody tr").first.locator("td").all_inner_texts()
+    training, held_out, test = (float(cell.split()[0]) for cell in cells)
+    metrics = read_json(noisy[1].metrics)
+    assert training > 0.95
+    assert held_out == pytest.approx(metrics["validation"]["roc_auc"], abs=1e-3)
+    assert test == pytest.approx(metrics["test"]["roc_auc"], abs=1e-3)
+
+
+def test_every_column_is_listed_as_it_is(noisy, show):
+    frame, paths = noisy
+    data = show(paths.report, 360).locator("#data")
+    data.get_by_text("The other 72").click()
+    used, left_out = map(rows_of, data.locator(".columns").all())
+    assert [row[0] for row in used + left_out] == list(frame)
+    assert "52 values; the network keeps 2," in used[-2][1]
+    assert [row[1:3] for row in left_out] == [
+        ["identifies rows", "0%"],
+        ["listed under data.drop", "77.0%"],
+        ["constant", "0%"],
+    ]
+    assert data.locator("dt:text('Duplicates') + dd").inner_text() == "0"
+    assert "1 row(s) look the same to the model" in data.inner_text()
+    data.page.get_by_text("Layer by layer").click()
+    assert data.page.evaluate(CUT_OFF) == []
+
+
+def test_a_mistake_names_its_row_and_no_name_is_cut(noisy, show):
+    frame, paths = noisy
+    page = show(paths.report, 1200)
+    heading = page.locator("#mistakes th").all_inner_texts()
+    assert heading[:3] == ["customer_id", "Line in the file", "Actual"]
+    assert set(heading[4:]) <= set(frame)
+    rows = rows_of(page.locator("#mistakes"))
+    assert len(rows) == 10
+    for identifier, line, actual, *_ in rows:
+        assert frame.loc[int(line) - 2, ["customer_id", "left"]].tolist() == [identifier, actual]
+    layers = page.locator("#network pre").text_content().splitlines()
+    assert ["hidden_1", "Dense", "8"] in [line.split()[:3] for line in layers]
+    assert layers[-1].split() == ["total", f"{read_json(paths.metrics)['parameter_count']:,}"]
+
+
+@given(st.lists(st.text("ab ", max_size=14), max_size=6))
+@settings(derandomize=True, deadline=None)
+def test_shortened_names_stay_apart(names):
+    assert len(set(told_apart(names, 7))) == len(set(names))
 
 
 def test_the_users_words_stay_text_and_a_search_is_shown(tmp_path, show):

@@ -87,6 +87,17 @@ def test_the_scores_follow_from_the_listed_backtests(built):
     assert all(f"{each}: the series" in built.report.read_text() for each in ("best", "worst"))
 
 
+def test_the_report_fits_a_phone_and_scores_the_training_period(built, browser):
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto(built.report.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("#baselines table").bounding_box()["width"] < 360
+    cells = page.locator(".gaps td").all_inner_texts()
+    training, held_out, _ = (float(cell.split()[0]) for cell in cells)
+    assert held_out == pytest.approx(read_json(built.metrics)["validation"]["mase"], abs=1e-3)
+    assert 0.5 < training / held_out < 2
+
+
 def test_later_values_change_no_earlier_forecast(built, tmp_path):
     frame, cutoff = sales(), "2023-10-01"
     frame.loc[frame["day"] >= cutoff, ["sold", "rain"]] *= -7

@@ -174,6 +174,9 @@ def test_the_report_has_a_part_for_each_target(paths, browser):
     assert verdicts == [f"Verdict: {name}" for name in TARGETS]
     assert page.locator("#mistakes img").count() > 10 < page.locator("#mistakes blockquote").count()
     assert "front" in page.locator("#importance .ranges > span").all_inner_texts()[:4]
+    assert page.locator("#importance .regions img[alt=front]").count() > 1
+    words = page.locator("#importance-2 .card", has_text="Telling words in title")
+    assert words.locator("mark:first-child").all_inner_texts() == ["plain", "lovely"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 

@@ -206,6 +206,12 @@ def test_auto_starts_small_and_grows_while_that_pays():
     assert max(each.get("model.units", 0) for each in asked("auto", lambda _: 1.0)) == 32
 
 
+def test_candidates_that_prove_to_be_one_are_listed_once(searched):
+    space = {"model": {"activation": ["auto", "relu", "tanh"]}}
+    trials = searched({"space": space, "folds": 2}).trials
+    assert [each.outcome.settings["model.activation"] for each in trials] == ["relu", "tanh"]
+
+
 def test_the_setting_that_moves_the_score_explains_it():
     scores = np.array([1.0, 1.0, 2.0, 2.0])
     assert explained_share(groups_of([8, 8, 16, 16]), scores) == 1

@@ -9,17 +9,21 @@ from ...core.charts import Axis, Chart, Curve, Series, guide
 from ...core.disk import read_json
 from ...core.paths import PipelinePaths
 from ...core.wording import METRIC_NAMES, capitalised, figure, shortened
+from ...data.course import encoder_of
 from ...data.dataset import Dataset
 from ...data.rows import Rows
+from ...forecasting.backtests import Backtest
 from ...forecasting.design import Design
 from ...forecasting.pictures import Stretch, series_chart
-from ...forecasting.prepared import REFIT
+from ...forecasting.prepared import JUDGED, REFIT
 from ...members.stored import Learnt
-from ...members.wording import blend_sentence, is_network_alone
+from ...members.wording import blend_sentence
 from ...model.member import OnnxMember
 from ...params.forecast import FORECAST_METRICS
+from ...targets.answers import entry
 from ..making import Making
-from ..report import tables
+from ..overfitting import Gap
+from ..report import prose, tables
 from ..report.page import render, scoreboard
 from .rivals import RIVALS
 from .tested import Tested
@@ -32,7 +36,7 @@ def making_of(paths: PipelinePaths, design: Design) -> Making:
     weights, is_refitted = read_json(paths.blend / "weights.json"), (paths.encoded / REFIT).exists()
     sentences = [blend_sentence([design.subject.target], weights), design.in_words()]
     sentences += ["After the backtests, it was fitted again on all the history."] * is_refitted
-    return Making(sentences, 1, is_network_alone(weights), is_refitted)
+    return Making(sentences, 1, weights, is_refitted)
 
 
 def render_backtests(
@@ -50,16 +54,35 @@ def render_backtests(
         dataset,
         network,
         summary["rows"],
+        encoder_of(paths.encoded, JUDGED).features,
         purpose=f"A model that forecasts {subject.target} for {count:,} series, "
         f"{subject.horizon:,} step{'s' * (subject.horizon > 1)} ahead. "
         f"A step is {subject.clock.in_words()}.",
         making=making_of(paths, tested.design),
-        learning=_learning_charts(history, network["best_epoch"], tested.backtest.metric),
-        targets=[scoreboard(summary)],
+        learning=_learning_charts(history, network, tested.backtest.metric),
+        targets=[scoreboard(summary) | {"gap": _gap(tested, summary)}],
         series=_series_charts(paths, tested, dataset.read()),
         by_step=_step_charts(tested, summary),
         steps=_step_table(summary),
         intervals=_interval_note(tested, summary),
+    )
+
+
+def _gap(tested: Tested, summary: Json) -> Gap | None:
+    """The training period is backtested over its end, for as long as the test period."""
+    prepared, metrics = tested.prepared, [tested.metric]
+    stop, length = prepared.periods.validation, prepared.periods.end - prepared.periods.test
+    learnt = Backtest.of(prepared.windows, stop - length, stop, summary["backtests"]["series"])
+    if not len(learnt) or not learnt.known.any():
+        return None
+    errors = learnt.errors(learnt.windows.forecast(tested.member, learnt.origins).points)
+    held_out = prepared.validation.errors(tested.validated.points)
+    return Gap(
+        metrics,
+        {name: errors.estimate(name, learnt.samples) for name in metrics},
+        {name: entry(held_out.score(name)) for name in metrics},
+        summary["test"],
+        is_in_time=True,
     )
 
 
@@ -151,12 +174,12 @@ def _interval_note(tested: Tested, summary: Json) -> str:
     )
 
 
-def _learning_charts(history: pd.DataFrame, best_epoch: int, metric: str) -> list[Chart]:
-    epochs, charts = history["epoch"].to_numpy(), []
+def _learning_charts(history: pd.DataFrame, network: Json, metric: str) -> list[Chart]:
+    epochs, best_epoch, charts = history["epoch"].to_numpy(), network["best_epoch"], []
     x = Axis.around("Epoch", np.append(epochs, 0), least_step=1)
     for column, title, name, note in (
         ("loss", "Training loss", "Loss", "The error, in units of each window's own scale."),
-        ("val_loss", "Validation", METRIC_NAMES[metric], "These backtests chose the epoch."),
+        ("val_loss", "Validation", METRIC_NAMES[metric], prose.learning_note(history, network)),
     ):
         curve = Curve(epochs, history[column].to_numpy())
         y = Axis.around(name, curve.y)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.charts import Axis, Chart, Curve, Series, guide
-from ...core.wording import METRIC_NAMES, capitalised
+from ...core.wording import METRIC_NAMES, capitalised, told_apart
 
 _MOST_MATRIX_CLASSES = 12
 
@@ -21,6 +21,19 @@ class Matrix:
     @property
     def is_crowded(self) -> bool:
         return len(self.labels) > 3 and max(map(len, self.labels)) > 4
+
+
+@dataclass(frozen=True)
+class Bars:
+    entries: list[tuple[str, float, str]]  # each one's label, size, and size in words
+    title: str
+    least_step: float = 0
+
+    @property
+    def axis(self) -> Axis:
+        sizes = [0, *(size for _, size, _ in self.entries if size > 0)]
+        ends = np.array(sizes if len(sizes) > 1 else [0, 1])
+        return Axis.around(self.title, ends, least_step=self.least_step)
 
 
 def learning_charts(history: pd.DataFrame, best_epoch: int, note: str) -> list[Chart]:
@@ -41,7 +54,9 @@ def learning_charts(history: pd.DataFrame, best_epoch: int, note: str) -> list[C
         y = Axis.around(title, values[values <= 5 * np.nanquantile(values, 0.75)])
         if best_epoch < epochs[-1]:
             series.append(guide((best_epoch, best_epoch), (y.low, y.high), "weights kept"))
-        caption = note if column == "loss" else "As measured during training."
+        caption = (
+            note if column == "loss" else "As measured after each pass over the training rows."
+        )
         charts.append(Chart(title, caption, x, y, series))
     return charts
 
@@ -53,4 +68,5 @@ def confusion_matrix(counts: np.ndarray, labels: list[str]) -> Matrix:
     shown = sorted(np.argsort(-mistakes, kind="stable")[:_MOST_MATRIX_CLASSES].tolist())
     cells = [[(int(counts[a, b]), int(shades[a, b])) for b in shown] for a in shown]
     note = f"These are the {len(shown)} most confused of {size:,} classes."
-    return Matrix(shown, [labels[index] for index in shown], cells, note * (len(shown) < size))
+    names = told_apart([labels[index] for index in shown], 28)
+    return Matrix(shown, names, cells, note * (len(shown) < size))

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.wording import in_words
+from ...core.wording import figure, in_words
 from ...data.dataset import Dataset
 from ...params.model import KINDS
+
+_FEWEST_EPOCHS = 4  # that show a trend
+_RISE = 1.1
 
 METRIC_MEANINGS = {
     "accuracy": "The share of rows that it gets right.",
@@ -41,20 +44,30 @@ def purpose(dataset: Dataset, family: str, is_alone: bool) -> str:
 def learning_note(history: pd.DataFrame, network: dict[str, Any]) -> str:
     column, rows = ("val_loss", "validation") if "val_loss" in history else ("loss", "training")
     loss, best = history[column].to_numpy(float), network["best_epoch"]
-    if network["stopped_early"]:
-        return f"Training stopped early, and kept the weights of epoch {best:,}."
-    if len(loss) < 2:
-        return "One epoch can't show whether the loss had settled. Try more epochs."
     stretch = max(1, len(loss) // 8)
-    last, before = loss[-stretch:].mean(), loss[-2 * stretch : -stretch].mean()
-    if last < 0.99 * before and loss.argmin() >= len(loss) - stretch:
-        return f"The {rows} loss was still falling at the end, so more epochs may do better."
-    if (
-        best == len(loss)
-        and last > 1.1 * np.convolve(loss, np.ones(stretch) / stretch, "valid").min()
-    ):
-        return (
-            f"The {rows} loss was lowest at epoch {loss.argmin() + 1:,} and then rose. "
-            "Fewer epochs or train.patience may do better."
+    means = np.convolve(loss, np.ones(stretch) / stretch, "valid")
+    kept = f" The weights of epoch {best:,} were kept." * (best < len(loss))
+    if means[-1] > _RISE * np.nanmin(means):
+        advice = "" if network["train"]["patience"] else ", so try fewer epochs or train.patience"
+        return _rise_note(history, loss, rows, stretch) + (
+            kept or f" The last weights were kept{advice}."
         )
-    return f"The {rows} loss had stopped falling by the end."
+    if network["stopped_early"]:
+        return f"The {rows} loss stopped falling, so training stopped early.{kept}"
+    if len(loss) < _FEWEST_EPOCHS:
+        count = ("One epoch is", "Two epochs are", "Three epochs are")[len(loss) - 1]
+        return f"{count} too few to show where the loss is heading.{kept}"
+    if means[-1] < 0.99 * means[-1 - stretch] and loss.argmin() >= len(loss) - stretch:
+        return f"The {rows} loss was still falling at the end, so more epochs may do better.{kept}"
+    return f"The {rows} loss had stopped falling by the end.{kept}"
+
+
+def _rise_note(history: pd.DataFrame, loss: np.ndarray, rows: str, stretch: int) -> str:
+    lowest, training = int(np.nanargmin(loss)), history["loss"].to_numpy(float)
+    is_overfitting = training[-stretch:].mean() < training[lowest]
+    return (
+        f"The {rows} loss was lowest at epoch {lowest + 1:,} ({figure(loss[lowest])}) and then "
+        f"rose to {figure(loss[-1], like=loss[lowest])}"
+        + ", while the training loss fell: the network was overfitting" * bool(is_overfitting)
+        + "."
+    )

@@ -57,6 +57,7 @@ class Search:
         early = [t.outcome.early_cost for t in self.trials if t.outcome.early_cost is not None]
         bar = statistics.median(early) if len(early) >= WAVE else None
         outcomes: dict[int, Outcome] = {}
+        reused = set[int]()
         shared: dict[str, list[tuple[int, Job]]] = defaultdict(list)
         for place, candidate in enumerate(wave):
             try:
@@ -69,7 +70,7 @@ class Search:
             job = job_type(model, rest, [train.epochs], self.metric, rows, self._tune.prune, bar)
             if kept := self._kept(job):
                 outcomes[place] = kept
-                self._reused += 1
+                reused.add(place)
             else:
                 shared[self._key(job, with_epochs=job.prune)].append((place, job))
         advance(len(outcomes))
@@ -85,7 +86,12 @@ class Search:
                 write_json(self._path(job), asdict(outcome))
                 outcomes[place] = outcome
                 advance()
-        self.trials += [Trial(candidate, outcomes[place]) for place, candidate in enumerate(wave)]
+        for place, candidate in enumerate(wave):
+            # Once the defaults are filled in, two candidates may prove to be one.
+            settings = outcomes[place].settings
+            if not settings or all(each.outcome.settings != settings for each in self.trials):
+                self.trials.append(Trial(candidate, outcomes[place]))
+                self._reused += place in reused
         return [outcomes[place] for place in range(len(wave))]
 
     def _key(self, job: Job, *, with_epochs: bool) -> str:
