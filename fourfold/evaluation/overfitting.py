@@ -12,6 +12,7 @@ from ..targets.answers import Json, cost, entry
 from .assessment import Assessment, resample
 
 _MOST_ROWS = 2_000
+_SMALL = 0.02  # of the test score
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ class Gap:
 
     @property
     def clear(self) -> list[str]:
-        """The metrics by which training leads by more than chance."""
+        """The metrics by which training leads by more than chance, and by enough to matter."""
         return [metric for metric in self.metrics if self._is_clear(metric)]
 
     @property
     def sentence(self) -> str:
         if not (clear := self.clear):
-            return "Within chance, it does as well on new data as on what it learnt from."
+            return "There is no clear sign of overfitting: any gap is small, or can be chance."
         ours, theirs = (figure(each[clear[0]]["value"]) for each in (self.training, self.test))
         return (
             f"It does better on what it learnt from than on new data: {METRIC_NAMES[clear[0]]} "
@@ -55,7 +56,9 @@ class Gap:
             0 if each[end] is None else each[end] - each["value"]
             for each, end in zip((ours, theirs), ends, strict=True)
         ]
-        return cost(metric, theirs["value"] - ours["value"]) > math.hypot(*reaches)
+        # A log loss may double near zero, to no effect.
+        least = _SMALL * max(abs(theirs["value"]), metric == "log_loss")
+        return cost(metric, theirs["value"] - ours["value"]) > max(math.hypot(*reaches), least)
 
 
 def gap_of(dataset: Dataset, model: Model, place: int, found: Assessment, test: Json) -> Gap:

@@ -4,6 +4,7 @@ A row's reasons take dozens of predictions, so the samples grow only with the wo
 pipeline does anyway.
 """
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
@@ -23,7 +24,7 @@ OPENING = 160  # characters of a text
 _MOST_CLASSES, _MOST_WORDS = 6, 8
 _FEWEST_TEXTS, _MOST_TEXTS = 12, 200
 _DOUBT = 8  # in texts; it holds back a word that only one or two of them have
-_FAINTEST = 0.1  # of the strongest word's weight
+_FAINTEST = 0.2  # of the strongest word's weight
 
 
 @dataclass(frozen=True)
@@ -170,11 +171,14 @@ def _weights(sample: Explained, place: int) -> dict[int, dict[str, float]]:
     weights: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for label, reasons in zip(sample.focus[place].tolist(), sample.reasons[place], strict=True):
         for each in reasons:
-            weights[label][each["name"]] += each["effect"] / (holding[each["name"]] + _DOUBT) ** 0.5
+            # Where the model is sure, every effect is small. Such texts must count too.
+            effect = math.copysign(abs(each["effect"]) ** 0.5, each["effect"])
+            weights[label][each["name"]] += effect / (holding[each["name"]] + _DOUBT) ** 0.5
     return weights
 
 
 def _leading(weights: dict[str, float]) -> list[tuple[str, float]]:
+    weights = {word: weight for word, weight in weights.items() if word not in (".", ",")}
     words = sorted(weights, key=lambda word: (-weights[word], word))[:_MOST_WORDS]
     most = max(weights.values(), default=0)
     strong = [word for word in words if most > 0 and weights[word] > _FAINTEST * most]
