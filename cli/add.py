@@ -18,6 +18,20 @@ _FORECAST_LISTS = {
     "series": "with --forecast, the columns that tell one series from another",
     "known": "with --forecast, columns that are known ahead",
 }
+# Settings that have an option of their own, or take more than a value.
+_OPTIONS = {
+    **{f"data.{key}": f"--{key} COLUMN" for key in (*_LISTS, "weight")},
+    **{f"forecast.{key}": f"--{key} COLUMN" for key in ("time", *_FORECAST_LISTS)},
+    **{f"model.pretrained.{key}": f"--pretrained {key}=ENCODER" for key in Pretrained.model_fields},
+    "data.path": "--data PATH",
+    "data.task": "--task TASK",
+    "data.types": "--set data.types.COLUMN=TYPE",
+    "data.derive": "--derive NAME=SQL",
+    "data.column_names": "--column-names A,B",
+    "forecast.horizon": "--forecast STEPS",
+    "split.time": "--time COLUMN",
+    "model.kind": "--model KIND",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -90,26 +104,18 @@ def run(arguments: Namespace) -> None:
     try:
         settings = _settings(arguments)
         add_pipeline(find_root(), arguments.name, settings, arguments.model, arguments.query)
-    except SettingError as error:
-        raise FourfoldError(f"{error}\n{_how_to_set(error)}".strip()) from None
     except FourfoldError as error:
-        if " data." not in str(error) and " forecast.series" not in str(error):
+        keys = error.remedies or ((error.key,) if isinstance(error, SettingError) else ())
+        if not (options := [option for key in keys if (option := _option_for(key))]):
             raise
-        raise FourfoldError(f"{error}\n{_how_to_set(error)}") from None
+        raise FourfoldError(f"{error}\nWith `fourfold add`, use {' or '.join(options)}.") from None
 
 
-def _how_to_set(error: FourfoldError) -> str:
-    flags = {"`drop:": "--drop COLUMN or --keep COLUMN", "column_names": "--column-names A,B"}
-    flags["forecast.series"] = "--series COLUMN"
-    flag = next((flag for sign, flag in flags.items() if sign in str(error)), None)
-    if not flag and isinstance(error, SettingError):
-        own = {"data.path": "--data PATH", "data.target": "--target COLUMN"}
-        own["data.weight"] = "--weight COLUMN"
-        own |= {f"forecast.{key}": f"--{key} COLUMN" for key in ("time", *_FORECAST_LISTS)}
-        own |= {f"model.pretrained.{k}": f"--pretrained {k}=ENCODER" for k in ("text", "image")}
-        flag = (own | {"model.kind": "--model KIND", "data.text": "--text COLUMN"}).get(error.key)
-        flag = "--derive NAME=SQL" if error.key.startswith("data.derive") else flag
-    return f"With `fourfold add`, use {flag or '--set KEY=VALUE, as in --set data.decimal=.'}"
+def _option_for(key: str) -> str | None:
+    section, _, name = key.partition(".")
+    if option := _OPTIONS.get(key) or _OPTIONS.get(f"{section}.{name.partition('.')[0]}"):
+        return option
+    return f"--set {key}=VALUE" if section in ("data", "split", "forecast") else None
 
 
 def _settings(arguments: Namespace) -> dict[str, Any]:

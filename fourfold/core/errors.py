@@ -2,10 +2,18 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Self
 
 
 class FourfoldError(ValueError):
     """Names the cause and the fix."""
+
+    remedies: tuple[str, ...] = ()
+
+    def mended_by(self, *keys: str) -> Self:
+        """Note the settings that the message offers, for which `fourfold add` has options."""
+        self.remedies = keys
+        return self
 
 
 class SettingError(FourfoldError):

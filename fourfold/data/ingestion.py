@@ -202,7 +202,7 @@ def _inputs(
         raise FourfoldError(
             f"No column is left to learn from: {listing(reasons)}. To use a column that was "
             "left out, list it under data.keep."
-        )
+        ).mended_by("data.keep")
     return chosen, deriving
 
 

@@ -180,13 +180,15 @@ def _named(loaded: Loaded, split: dict[str, str]) -> Loaded:
             if key in ("data.drop", "data.keep", "data.types"):
                 return derived
             raise SettingError(key, f"names {name!r}, which is derived. Name a column of the data.")
-        advice = suggestion(name, table.names)
+        problem = f"names {name!r}, which is not a column."
         if table.form.column_names and not data.column_names:
-            advice = (
-                f"The file has no header, so its columns are called {listing(table.names, 4)}. "
-                "Use those names, or list your own under data.column_names."
-            )
-        raise SettingError(key, f"names {name!r}, which is not a column. {advice}")
+            raise SettingError(
+                key,
+                f"{problem} The file has no header, so its columns are called "
+                f"{listing(table.names, 4)}. Use those names, or list your own under "
+                "data.column_names.",
+            ).mended_by("data.column_names")
+        raise SettingError(key, f"{problem} {suggestion(name, table.names)}")
 
     if not data.targets:
         raise SettingError(

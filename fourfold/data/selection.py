@@ -163,7 +163,7 @@ class Selection:
                     f"is {target.name!r}, and the column {name!r} is only that again, so the "
                     f"scores would mean nothing. Under data, add `drop: [{quoted}]` to leave it "
                     f"out, or `keep: [{quoted}]` if it will really be known when you predict.",
-                )
+                ).mended_by("data.drop", "data.keep")
             if sample is not None and isinstance(cells, np.ndarray):
                 # Days lie between two dates.
                 amounts[name] = cells[sample] / (86_400 if self.columns[name].type == "date" else 1)

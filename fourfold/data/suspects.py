@@ -33,7 +33,7 @@ def check_wild_values(target: Target, truth: np.ndarray, places: Places) -> None
             f"({_some(places, rows)}), and otherwise runs from {ends}. Correct those rows. If they "
             f"have no value, add `missing: [{', '.join(values)}]` under data. If they are real, "
             f"add `keep: [{json.dumps(target.name, ensure_ascii=False)}]` there."
-        )
+        ).mended_by("data.missing", "data.keep")
 
 
 def _first_wild(side: np.ndarray) -> int | None:
@@ -106,7 +106,7 @@ def check_sums(target: Target, truth: np.ndarray, columns: dict[str, np.ndarray]
                 f"is {target.name!r}, which is only {formula.removeprefix('+ ')}, so "
                 f"the scores would mean nothing. Under data, add `drop: [{quoted}]` to leave them "
                 f"out, or `keep: [{quoted}]` if they will really be known when you predict.",
-            )
+            ).mended_by("data.drop", "data.keep")
 
 
 def _signs(matrix: np.ndarray, truth: np.ndarray) -> np.ndarray:

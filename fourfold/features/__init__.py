@@ -69,7 +69,8 @@ def _settle_by_sample(
         try:
             column, _ = _settle(name, cells[rows], conventions, stated)
         except CellError as error:
-            raise CellError(name, error.problem, int(rows[error.row or 0])) from None
+            placed = CellError(name, error.problem, int(rows[error.row or 0]))
+            raise placed.mended_by(*error.remedies) from None
         if not isinstance(feature := feature_of(column), Quantity):
             return _settle(name, cells, conventions, stated)
         amounts, block = np.empty(len(cells.values)), slice(0)
@@ -80,5 +81,5 @@ def _settle_by_sample(
             return column, amounts[cells.codes]
         except CellError as error:
             if (row := cells.first_row(block.start + (error.row or 0))) in rows:
-                raise CellError(name, error.problem, row) from None
+                raise CellError(name, error.problem, row).mended_by(*error.remedies) from None
             rows = np.union1d(rows, [row])

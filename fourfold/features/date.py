@@ -90,7 +90,7 @@ class Date(Quantity):
         day_first, unsure = proven_or(conventions.day_first, readings)
         if unsure is not None:
             problem = f"{_EITHER_ORDER} Set data.day_first to true or false."
-            raise cell_error(column, coded, unsure, problem)
+            raise cell_error(column, coded, unsure, problem).mended_by("data.day_first")
         zones = {form: code for form, code in forms_of(readings).items() if form}
         if len(zones) > 1:  # a name such as IST, which can't be turned into UTC
             raise disagreement(column, coded, [*zones.values()], "time zone")
@@ -158,7 +158,7 @@ def _latest_year(column: Column, coded: Coded, readings: list[Reading]) -> int:
     if has_gap and last == years[-1] and 2000 + last > LATEST_YEAR:
         return 1900 + last
     problem = "could be in either century. Set data.latest_year to the last year that it can be."
-    raise cell_error(column, coded, codes[last], problem)
+    raise cell_error(column, coded, codes[last], problem).mended_by("data.latest_year")
 
 
 def _centred(column: Column, seconds: np.ndarray, conventions: Conventions) -> Settled:

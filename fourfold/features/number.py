@@ -49,7 +49,7 @@ class Number(Quantity):
         open_marks = {",": "", ";": ".,"}.get(conventions.separator or "", ",")
         if unsure is not None and any(mark in fold(coded.values[unsure]) for mark in open_marks):
             problem = f"{_either(readings[unsure])} Set data.decimal to '.' or ','."
-            raise cell_error(column, coded, unsure, problem)
+            raise cell_error(column, coded, unsure, problem).mended_by("data.decimal")
         decimal, thousands = (",", ".") if has_comma else (".", ",")
         grouped = any(isinstance(value, str) and thousands in value for value in coded.values)
         return with_forms(replace(column, decimal=decimal, grouped=grouped), coded, readings)

@@ -175,7 +175,7 @@ def disagreement(column: Column, coded: Coded, codes: list[int], what: str) -> C
         f"differs in its {what} from {shown(coded.values[first])}. Write all of the column's cells "
         "in one way, or list it under data.drop."
     )
-    return cell_error(column, coded, second, problem)
+    return cell_error(column, coded, second, problem).mended_by("data.drop")
 
 
 def forms_of(readings: list[Reading]) -> dict[str, int]:
@@ -211,4 +211,5 @@ def _stray_error(column: Column, coded: Coded, strays: list[int]) -> CellError:
         f"is not a {column.type}{also}. Correct it, list it under data.missing, make the column a "
         "category under data.types, or list the column under data.drop."
     )
-    return cell_error(column, coded, first, problem)
+    error = cell_error(column, coded, first, problem)
+    return error.mended_by("data.missing", "data.types", "data.drop")

@@ -52,7 +52,7 @@ class CellError(FourfoldError):
         return f"{self.place}: {self.problem}" if self.place else self.problem
 
     def at(self, place: str) -> CellError:
-        return CellError(self.field, self.problem, self.row, place)
+        return CellError(self.field, self.problem, self.row, place).mended_by(*self.remedies)
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,9 @@ def settle_clock(
         gaps = np.diff(clock.positions(times))[follows]
         if not (gaps > 0).any():
             problem = "has only one time in each series. Check it, and forecast.series."
-            raise SettingError("forecast.time", problem)
+            raise SettingError("forecast.time", problem).mended_by(
+                "forecast.time", "forecast.series"
+            )
         return gaps[gaps > 0]
 
     clock = Clock("second" if is_dated else "number", is_utc=is_utc)

@@ -155,7 +155,7 @@ def _twin_error(
         f"{subject.clock.in_words()}. Keep one row for each, or add them up. If they belong to "
         "different series, the columns that tell those apart go under forecast.series."
     )
-    return CellError(subject.time, problem, second, place(second))
+    return CellError(subject.time, problem, second, place(second)).mended_by("forecast.series")
 
 
 def _averaged(panel: Panel, twins: np.ndarray) -> Panel:

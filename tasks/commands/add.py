@@ -67,7 +67,7 @@ def _add_from(
             _add(root, name, settings, family, draft.path, draft)
         except SettingError as error:
             problem = error.problem.replace(str(draft.path), origin.public)
-            raise SettingError(error.key, problem) from None
+            raise SettingError(error.key, problem).mended_by(*error.remedies) from None
 
 
 def _add(

@@ -152,6 +152,21 @@ def test_a_refusal_changes_nothing(bench, root, capsys, name, words, message):
 
 
 @pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        (lambda row: f"0{row % 9 + 1}/0{row % 7 + 1}/2024", "--set data.day_first=VALUE."),
+        (lambda row: "high" if row == 5 else row / 7, "data.types.COLUMN=TYPE or --drop COLUMN."),
+        (lambda row: "ab"[row % 2], "--drop COLUMN or --keep COLUMN."),
+    ],
+)
+def test_a_refusal_names_the_options_that_mend_it(root, capsys, cell, options):
+    rows = [f"{row * 37 % 11},{cell(row)},{row % 2}\n" for row in range(80)]
+    (root / "rows.csv").write_text("".join(["size,odd,y\n", *rows]))
+    assert add("a", "rows.csv", "--target", "y") == 1
+    assert capsys.readouterr().err.strip().endswith(options)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "",

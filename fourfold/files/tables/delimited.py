@@ -67,7 +67,7 @@ def undecodable(source: Source, encoding: str) -> FourfoldError:
     return FourfoldError(
         f"{source.name}, line {line}: these bytes are not {encoding}, as the file's other text "
         "is. Save the file as UTF-8, or name its character set in data.encoding."
-    )
+    ).mended_by("data.encoding")
 
 
 @dataclass(frozen=True)

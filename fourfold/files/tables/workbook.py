@@ -114,7 +114,7 @@ def _choose_sheet(workbook: Any, reader: Reader, file: str, *, merges: bool) -> 
         raise FourfoldError(
             f"{file} has a table on each of the sheets {listing(s.name for s in tables)}. "
             "Name one in data.sheet, or save it as a file of its own."
-        )
+        ).mended_by("data.sheet")
     if len(sheets) > 1:
         reader.notes.append(f"{file}: read the sheet {tables[0].name!r}.")
     return tables[0]
