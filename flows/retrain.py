@@ -2,13 +2,16 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 
 from fourfold.core.paths import PipelinePaths
 
 from ..tasks.commands.refresh import refresh, snapshots_of
-from ..tasks.commands.release import release
+from ..tasks.commands.release import Verdict, release
 from ..tasks.machinery.lock import project_lock
 from ..tasks.machinery.versioning import has_remote, pull, push
 from .logs import log_to_prefect
@@ -18,7 +21,7 @@ from .train import build
 
 
 @flow(name="retrain", flow_run_name="retrain {name}", persist_result=False)
-def retrain_flow(root: str, name: str) -> None:
+def retrain_flow(root: str, name: str) -> State[Any]:
     """Bring a pipeline up to date, and release its model if it passes the gate."""
     project = Path(root).resolve()
     paths = PipelinePaths(project, name)
@@ -28,10 +31,14 @@ def retrain_flow(root: str, name: str) -> None:
         for snapshot in snapshots_of(paths):
             as_task(f"refresh@{snapshot.name}", partial(refresh, paths, snapshot))
         build(project, [name])
-        as_task(f"release@{name}", partial(_gate, paths))
+        verdict = as_task(f"release@{name}", partial(_gate, paths))
         if has_remote(project):
             as_task("push", partial(push, project))
+    outcome = "Released" if verdict.released else "HeldBack" if verdict.held else "Unchanged"
+    return Completed(name=outcome, message=f"{verdict.headline} {verdict.reason}")
 
 
-def _gate(paths: PipelinePaths) -> None:
-    publish("gate", paths.name, release(paths).markdown)
+def _gate(paths: PipelinePaths) -> Verdict:
+    verdict = release(paths)
+    publish("gate", paths.name, verdict.markdown)
+    return verdict

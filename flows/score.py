@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
+from prefect.client.schemas.objects import State
 from prefect.events import emit_event
+from prefect.states import Completed
 
 from fourfold.core.console import say
 from fourfold.core.errors import FourfoldError
@@ -47,7 +50,7 @@ def score_flow(
     key: str | list[str] | None = None,
     labels: str | None = None,
     retrain_on_fall: bool = False,
-) -> None:
+) -> State[Any]:
     """Predict each new file in `inputs` once. A file that can't be read holds up no other."""
     paths = PipelinePaths(Path(root).resolve(), name)
     mark_run(paths.root)
@@ -72,6 +75,13 @@ def score_flow(
             retrain_flow(root, name)
     if failures := failures + live.failures:
         raise FourfoldError("\n".join(["These files were not scored:", *failures]))
+    findings = {
+        "ScoreFell": live.has_fallen,
+        "Drifted": has_drifted,
+        "Scored": found or live.markdown,
+        "NothingNew": True,
+    }
+    return Completed(name=next(state for state, holds in findings.items() if holds))
 
 
 def _raise_alarm(name: str) -> None:

@@ -33,6 +33,7 @@ _WITHDRAWN = Ruling(False, "Its data and settings have not changed since a rollb
 class Verdict:
     released: bool  # whether this call switched the released model
     number: int | None  # the release that answers now
+    headline: str
     reason: str
     markdown: str
     held: bool = False  # refused, as against having nothing new to release
@@ -182,4 +183,5 @@ def _verdict(
         for other, comparison in ruling.comparisons.items()
     ]
     table = markdown_table([["against", "the new model", "evidence"], *rows]) if rows else ""
-    return Verdict(released, number, ruling.reason, f"**{headline}**\n\n{quoted}\n{table}\n", held)
+    markdown = f"**{headline}**\n\n{quoted}\n{table}\n"
+    return Verdict(released, number, headline, ruling.reason, markdown, held)

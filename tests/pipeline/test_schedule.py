@@ -87,6 +87,8 @@ def test_a_schedule_releases_holds_back_and_releases_again(tmp_path):
         so_far = len(finished_runs())
         wait_for(lambda: len(finished_runs()) > so_far, process)
         assert all(run["auto_scheduled"] for run in finished_runs().values())
+        outcomes = {run["state_name"] for run in finished_runs().values()}
+        assert {"Released", "Unchanged", "HeldBack"} <= outcomes
         tasks = listed(server, "task_runs")
         states = {(task["name"], task["state_name"]) for task in tasks}
         assert {

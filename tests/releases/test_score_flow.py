@@ -63,7 +63,10 @@ def run(root, inbox, name="table", **options):
     for path in inbox.inputs.rglob("*"):
         if time.time() - path.stat().st_mtime < 60:
             os.utime(path, (time.time() - 3600,) * 2)  # spares the wait for files to settle
-    score_flow(str(root), name, str(inbox.inputs), str(inbox.outputs), **options)
+    folders = str(inbox.inputs), str(inbox.outputs)
+    state = score_flow(str(root), name, *folders, **options, return_state=True)
+    state.result()
+    return state.name
 
 
 def written(inbox):
@@ -95,7 +98,7 @@ def test_each_file_is_scored_once_and_drift_is_reported(root, inbox, people):
     first = written(inbox)
     (inbox.inputs / "broken.csv").unlink()
     (inbox.inputs / "cents.csv").touch()
-    run(root, inbox)
+    assert run(root, inbox) == "NothingNew"
     assert written(inbox) == first
     people[200:].to_csv(inbox.inputs / "monday.csv", index=False)
     run(root, inbox)
@@ -128,10 +131,10 @@ def test_only_drift_starts_a_retrain(root, inbox, people):
         params["pipelines"]["table"]["evaluate"] = {"threshold": 0.7}
     decision = PipelinePaths(root, "table").decision
     people.to_csv(inbox.inputs / "usual.csv", index=False)
-    run(root, inbox, retrain_on_drift=True)
+    assert run(root, inbox, retrain_on_drift=True) == "Scored"
     assert read_json(decision)["threshold"] == 0.5
     people.assign(city="Rome").to_csv(inbox.inputs / "moved.csv", index=False)
-    run(root, inbox, retrain_on_drift=True)
+    assert run(root, inbox, retrain_on_drift=True) == "Drifted"
     assert read_json(decision)["threshold"] == 0.7
     assert "ties with release 1" in Artifact.get("gate-table").data
 
@@ -143,7 +146,7 @@ def test_flipped_labels_start_a_retrain(root, inbox):
     labels.to_csv(inbox.inputs / "labels.csv", index=False)
     with editing_params(root) as params:
         params["pipelines"]["table"]["evaluate"] = {"threshold": 0.6}
-    run(root, inbox, key="id", retrain_on_fall=True)
+    assert run(root, inbox, key="id", retrain_on_fall=True) == "ScoreFell"
     assert "FALLEN" in Artifact.get("live-table").data
     assert read_json(PipelinePaths(root, "table").decision)["threshold"] == 0.6
 
