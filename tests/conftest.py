@@ -149,6 +149,28 @@ def root(empty_project, tmp_path, monkeypatch):
     return tmp_path / "project"
 
 
+@pytest.fixture
+def hub(monkeypatch):
+    """Lets a test, and the commands that it starts, reach the Hugging Face Hub."""
+    from probes import TEXT_ENCODERS
+
+    from fourfold.pretrained.hub import HubUnreachable, offer
+
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    try:
+        offer(TEXT_ENCODERS[0])
+    except HubUnreachable as error:
+        stop = pytest.fail if os.environ.get("FOURFOLD_REQUIRE_HUB") else pytest.skip
+        stop(f"This test needs huggingface.co: {error}")
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    write_tiny_data(folder := tmp_path_factory.mktemp("data"))
+    return folder
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Chromium, which can reach nothing but loopback."""
