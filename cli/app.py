@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from fourfold.core.errors import FourfoldError
-from fourfold.releases.locate import MODEL_HELP, locate
+from fourfold.releases.locate import MODEL_HELP
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,9 +18,6 @@ def run(arguments: Namespace) -> None:
             "The page needs Streamlit, which Fourfold's `app` extra brings. "
             "Install it with `pip install streamlit`."
         )
-    from fourfold.releases.locate import load
     from fourfold.serving.page.launch import launch
 
-    bundle = locate(arguments.model)
-    load(bundle)  # a damaged bundle is reported here, and not in the browser
-    launch(bundle, arguments.port)
+    launch(arguments.model, arguments.port)

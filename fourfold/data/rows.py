@@ -188,6 +188,6 @@ def _named_columns(features: list[Feature], matrix: np.ndarray) -> dict[str, np.
     elif len(names) != matrix.shape[1]:
         raise FourfoldError(
             f"The array has {matrix.shape[1]} columns, but the model needs {len(names)}: "
-            f"{listing(names)}. Pass a DataFrame with those names."
+            f"{listing(names)}. Give a table with those column names."
         )
     return dict(zip(names, matrix.T, strict=True))

@@ -29,6 +29,8 @@ _MOST_LEVELS = 50_000
 _MOST_REMEMBERED = 200_000
 _MOST_LINEAR_WEIGHTS = 4_000_000
 _MOST_COMPARED = 10_000
+_TYPICAL_SHARE = 0.1
+_ANY_OTHER = "(any other)"
 _DIGITS = re.compile(r"(-?)([0-9]{1,40})(?:\.([0-9]{0,40}))?")
 
 
@@ -156,7 +158,12 @@ class Category(Feature):
 
     @property
     def typical(self) -> Any:
-        return next(iter(self._categories), None)
+        """The commonest cell, which may be a blank. If that is rare too, one that says nothing."""
+        names, shares = self.state["names"], self.state["shares"]
+        if names and shares[0] >= _TYPICAL_SHARE:
+            return names[0]
+        # Where training had no blank, a blank reads as a category that it never saw.
+        return _ANY_OTHER if None in names else None
 
 
 class Boolean(Category):

@@ -137,6 +137,12 @@ class Date(Quantity):
     def values(self, cells: np.ndarray) -> list[Any]:
         return [None if seconds != seconds else iso_date(seconds) for seconds in cells.tolist()]
 
+    @property
+    def typical(self) -> Any:
+        """Among whole days the median may fall between two."""
+        ends, median = self.state["range"], super().typical
+        return median and median[: max(len(ends["min"]), len(ends["max"]))]
+
     def measures(self, cells: np.ndarray, usual: list[str]) -> dict[str, Cells]:
         """New rows have new dates as a matter of course."""
         return {"blanks": Coded(np.isnan(cells).astype(np.int32), ["a date", None])}

@@ -48,6 +48,7 @@ class Parts(NamedTuple):
     variants: Callable[[np.ndarray], Cells]
     size: int = 1  # of a variant, where that has no small bound
     are_slow: bool = False  # to predict from, so that few variants should be tried
+    are_words: bool = False  # of which a few settle the answer, whichever they are
 
 
 class Feature:
@@ -56,7 +57,7 @@ class Feature:
     control: ClassVar[str]  # how a form asks for a cell: see serving/page/controls.py
     json_types: ClassVar[tuple[str, ...]]
     shown_as: ClassVar[str] = "fact"  # in the report: a fact, a quote or a picture
-    stand_in: ClassVar[str] = "that column's typical value"  # for what a reason is about
+    stand_in: ClassVar[str] = "a typical value"  # for what a reason is about
     has_parts: ClassVar[bool] = False  # whether reasons lie within a cell, which is slow
     has_ngrams: ClassVar[bool] = False  # without such a column, a model has no linear path
     request_rows: int = 10_000

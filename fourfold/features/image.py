@@ -93,7 +93,7 @@ class Image(Feature):
 
         from ..files.images import fit_image, load_image
 
-        ends, shapes, name = self.column.pixel_range, self.views.shapes, "The image"
+        ends, shapes, name = self.column.pixel_range, self.views.shapes, "The file"
         if isinstance(value, str | Path):
             value = Source(str(value), Path(value).expanduser())
         if isinstance(value, Source):

@@ -154,14 +154,19 @@ class Quantity(Feature):
 
     def json_schema(self) -> Json:
         """The range is described and not enforced: a value outside it still gets an answer."""
-        schema = super().json_schema() | {"examples": [self.typical]}
+        schema = super().json_schema() | {"examples": [self.state["range"]["median"]]}
         return schema | {
             "description": f"{schema['description']} In training, from {self.in_training()}."
         }
 
     @property
     def typical(self) -> Any:
-        return self.state["range"]["median"]
+        """The median, or a blank where most cells were."""
+        scales = {each["part"]: each["scale"] for each in self.state["amounts"]}
+        if "blank" in scales and scales["blank"]["mean"] > 0.5:
+            return None
+        ends = self.state["range"]
+        return float(round(ends["median"])) if ends.get("integer") else ends["median"]
 
 
 def cell_error(column: Column, coded: Coded, code: int, problem: str) -> CellError:

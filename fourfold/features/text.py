@@ -34,7 +34,7 @@ class Text(Feature):
     control = "text"
     json_types = ("string",)
     shown_as = "quote"
-    stand_in = "the text without it"
+    stand_in = "the text without that word"
     has_parts = has_ngrams = True
     sample_rows = 4_000
     file_suffixes = frozenset({".txt"})
@@ -164,7 +164,7 @@ def _cut(tokens: list[str], part_of_token: np.ndarray, names: list[str]) -> Part
         each = (itertools.compress(tokens, mask[part_of_token].tolist()) for mask in masks)
         return Coded.of([" ".join(words) for words in each])
 
-    return Parts(names, [None] * len(names), variants, len(tokens))
+    return Parts(names, [None] * len(names), variants, len(tokens), are_words=True)
 
 
 def _cut_as_written(
@@ -183,7 +183,9 @@ def _cut_as_written(
         masks = np.pad(kept, ((0, 0), (0, 1)), constant_values=True)
         return Coded.of([" ".join(filter(None, variant(mask))) for mask in masks])
 
-    return Parts(names, [None] * len(names), variants, len(part_of_token), are_slow=True)
+    return Parts(
+        names, [None] * len(names), variants, len(part_of_token), are_slow=True, are_words=True
+    )
 
 
 def _telling_words(texts: Coded, goals: np.ndarray) -> dict[str, float]:

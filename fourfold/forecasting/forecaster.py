@@ -77,7 +77,7 @@ class Forecaster(Bundle):
             frame[subject.time] = pd.to_datetime(frame[subject.time])
         if isinstance(data, pd.DataFrame):
             self._as_given(frame, data, outlook)
-        frame.attrs["unseen"] = self._unseen(rows)
+        frame.attrs["unseen"] = self.unseen(rows)
         return frame
 
     def _as_given(self, frame: pd.DataFrame, data: pd.DataFrame, outlook: Outlook) -> None:
@@ -126,7 +126,7 @@ class Forecaster(Bundle):
         place: Place = _row_number,
     ) -> Predictions:
         self._check_options(explain, top)
-        return Predictions(self.columns_of(rows, self.outlook(rows, place)), self._unseen(rows))
+        return Predictions(self.columns_of(rows, self.outlook(rows, place)), self.unseen(rows))
 
     def answer_schema(self) -> dict[str, Any]:
         subject = self.design.subject
@@ -146,7 +146,7 @@ class Forecaster(Bundle):
         if top is not None:
             self.check_top(top)
 
-    def _unseen(self, rows: Rows) -> dict[str, int]:
+    def unseen(self, rows: Rows) -> dict[str, int]:
         return self._covariates.unseen(rows)
 
     def windows_of(self, rows: Rows, place: Place = _row_number) -> Windows:

@@ -50,7 +50,7 @@ class Windows:
         self._places = np.append(0, steps.cumsum()) + design.window
         length = int(self._places[-1]) + room
         most = 50_000_000 + _MOST_STEPS_A_ROW * len(panel)
-        fix = "Give fewer series at once, or a shorter forecast.window."
+        fix = "Give fewer series at once. Or train with a shorter forecast.window."
         limits.check(length, most, "With its gaps, the history", "steps", fix)
         self._values = np.full(length, np.nan)
         self._values[self._places] = panel.values

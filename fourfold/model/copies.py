@@ -61,8 +61,7 @@ def _names_in(folder: Path) -> set[str]:
 
 def contents(manifest: Manifest) -> Iterable[tuple[str, bytes]]:
     """The files as they were exported. A server's copy may do without some, such as Keras's."""
-    if Manifest.open(manifest.folder) != manifest:
-        raise FourfoldError(f"{manifest.folder} holds another model by now. Load it again.")
+    manifest.check_unchanged()
     yield MANIFEST, (manifest.folder / MANIFEST).read_bytes()
     for name in sorted(_names_in(manifest.folder) & manifest.files.keys()):
         yield name, manifest.checked(name).read_bytes()

@@ -77,11 +77,16 @@ class Manifest:
     def checked(self, name: str) -> Path:
         """The path of one of the bundle's files, once it is known to be the one exported."""
         path = self.folder / name
-        if not path.is_file():
-            raise damaged(self.folder, f"{name} is missing")
-        if _digest(path) != self.files.get(name):
-            raise damaged(self.folder, f"{name} is not the file that was exported")
-        return path
+        if path.is_file() and _digest(path) == self.files.get(name):
+            return path
+        self.check_unchanged()
+        problem = "is not the file that was exported" if path.is_file() else "is missing"
+        raise damaged(self.folder, f"{name} {problem}")
+
+    def check_unchanged(self) -> None:
+        """Training again replaces the folder under a model that is loaded."""
+        if Manifest.open(self.folder) != self:
+            raise FourfoldError(f"{self.folder} holds another model by now. Load it again.")
 
 
 def damaged(folder: Path, problem: str) -> FourfoldError:

@@ -25,6 +25,7 @@ _BLOCK_CELLS = 1 << 20
 # Variants' scores (variants, targets), from a row's number for each, and the cells that differ.
 Score = Callable[[np.ndarray, dict[str, Cells]], np.ndarray]
 Found = Iterator[tuple[int, int, Reason]]  # each with its row and its target
+Strongest = Callable[[Plan, np.ndarray], Iterator[tuple[int, int, float]]]
 
 
 def reasons_for(
@@ -45,8 +46,9 @@ def reasons_for(
         return np.column_stack(picked)
 
     whole = [feature for feature in encoder.features if not feature.has_parts]
-    sources = [_by_column(whole, rows, score, encoder.chunk_rows)] if whole else []
-    sources += [_by_part(each, rows, score) for each in encoder.features if each.has_parts]
+    strongest = partial(_strongest, [bool(target.classes) for target in encoder.targets])
+    sources = [_by_column(whole, rows, score, strongest, encoder.chunk_rows)] if whole else []
+    sources += [_by_part(f, rows, score, strongest) for f in encoder.features if f.has_parts]
     found: list[list[list[Reason]]] = [[[] for _ in range(len(rows))] for _ in focus]
     for source in sources:
         for row, target, reason in source:
@@ -58,7 +60,9 @@ def _leading(reasons: list[Reason]) -> list[Reason]:
     return sorted(reasons, key=lambda reason: -abs(reason["effect"]))[:_MOST_REASONS]
 
 
-def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) -> Found:
+def _by_column(
+    features: list[Feature], rows: Rows, score: Score, strongest: Strongest, at_once: int
+) -> Found:
     plan = plan_for(len(features))
     step, count = max(1, _BLOCK_CELLS // plan.kept.size), len(plan.kept)
     stand_ins = [feature.read_values([feature.typical]) for feature in features]
@@ -74,7 +78,7 @@ def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) 
             scores.append(score(block[piece // count], changed))
         values = [feature.values(each) for feature, each in zip(features, cells, strict=True)]
         for place, own in enumerate(np.vstack(scores).reshape(len(block), count, -1)):
-            for target, part, effect in _strongest(plan, own):
+            for target, part, effect in strongest(plan, own):
                 name, value = features[part].name, values[part][place]
                 yield (
                     start + place,
@@ -83,7 +87,7 @@ def _by_column(features: list[Feature], rows: Rows, score: Score, at_once: int) 
                 )
 
 
-def _by_part(feature: Feature, rows: Rows, score: Score) -> Found:
+def _by_part(feature: Feature, rows: Rows, score: Score, strongest: Strongest) -> Found:
     def scores(row: int, parts: Parts, plan: Plan) -> np.ndarray:
         step = max(1, _BLOCK_CELLS // parts.size)  # a long text's variants can't all be held
         blocks = (plan.kept[start : start + step] for start in range(0, len(plan.kept), step))
@@ -102,8 +106,8 @@ def _by_part(feature: Feature, rows: Rows, score: Score) -> Found:
     for row in range(len(rows)):
         parts = feature.parts(take_cells(rows[feature.name], np.array([row])), partial(weigh, row))
         if parts.names:
-            plan = plan_for(len(parts.names), are_slow=parts.are_slow)
-            for target, part, effect in _strongest(plan, scores(row, parts, plan)):
+            plan = plan_for(len(parts.names), are_slow=parts.are_slow, are_words=parts.are_words)
+            for target, part, effect in strongest(plan, scores(row, parts, plan)):
                 name, value = parts.names[part], parts.values[part]
                 yield (
                     row,
@@ -118,10 +122,12 @@ def _with_last(cells: Any, last: Any) -> Cells:
     return np.concatenate([cells, last])
 
 
-def _strongest(plan: Plan, scores: np.ndarray) -> Iterator[tuple[int, int, float]]:
+def _strongest(
+    are_probabilities: list[bool], plan: Plan, scores: np.ndarray
+) -> Iterator[tuple[int, int, float]]:
     """Each target's leading parts, with their effects."""
     for target, own in enumerate(scores.T):
-        effects = plan.effects(own)
+        effects = plan.effects(own, are_probabilities=are_probabilities[target])
         effects[~np.isfinite(effects)] = 0
         noise = _NOISE * min(float(np.abs(own).max()), max(1.0, float(np.ptp(own))))
         for part in np.argsort(-np.abs(effects), kind="stable")[:_MOST_REASONS].tolist():
@@ -135,6 +141,8 @@ def subject(encoder: Encoder, reason: Reason) -> str:
 
 def amount(reason: Reason) -> str:
     effect = reason["effect"]
+    if 1e-9 < abs(effect) < 1e-4:  # where `g` would give an exponent
+        return np.format_float_positional(effect, 2, fractional=False, sign=True)
     return f"{effect:+.0f}" if 10 <= abs(effect) < 1e12 else f"{effect:+.2g}"
 
 

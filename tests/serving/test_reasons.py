@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from served import PEOPLE
 
-from fourfold.model.attribution import plan_for
+from fourfold.features.category import Category
+from fourfold.features.column import Column
+from fourfold.model.attribution import exact, plan_for
 from fourfold.model.reasons import reasons_for
 
 
@@ -14,18 +16,64 @@ def names(reasons):
 
 
 @settings(derandomize=True, max_examples=30, deadline=None, database=None)
-@given(parts=st.integers(1, 40), seed=st.integers(0, 100))
-def test_effects_are_shapley_values_where_parts_interact_in_pairs(parts, seed):
+@given(parts=st.integers(1, 40), seed=st.integers(0, 100), are_words=st.booleans())
+def test_effects_are_shapley_values_where_parts_interact_in_pairs(parts, seed, are_words):
     pairs = np.triu(np.random.default_rng(seed).normal(size=(parts, parts)))
-    plan = plan_for(parts)
+    plan = plan_for(parts, are_words=are_words)
     scores = np.einsum("vi,ij,vj->v", plan.kept, pairs, plan.kept)
     np.testing.assert_allclose(plan.effects(scores), (pairs + pairs.T).sum(1) / 2, atol=1e-9)
 
 
 def test_many_parts_are_taken_out_one_at_a_time():
     plan, worth = plan_for(100), np.arange(100.0)
-    assert len(plan.kept) == 101
+    assert len(plan.kept) == 102
     np.testing.assert_allclose(plan.effects(plan.kept @ worth), worth)
+
+
+def probability(kept, odds):
+    return 1 / (1 + np.exp(-(kept @ odds)))
+
+
+def test_a_sure_answer_still_has_reasons_of_some_size():
+    plan, odds = plan_for(100), np.pad([5.0, 4, 3, -1], (0, 96))
+    effects = plan.effects(probability(plan.kept, odds), are_probabilities=True)
+    assert effects[0] > effects[1] > effects[2] > 0.05 > 0 > effects[3]
+    assert not effects[4:].any()
+
+
+@pytest.mark.parametrize("count", [6, 9, 13])
+def test_words_rank_as_exact_shapley_values_do_where_a_few_settle_the_answer(count):
+    random, plan, every = (
+        np.random.default_rng(count),
+        plan_for(count, are_words=True),
+        exact(count),
+    )
+    for _ in range(20):
+        odds = random.permutation([4, 4, 3, 3, 0, *random.uniform(-0.5, 1, count - 5)])
+        found, true = (each.effects(probability(each.kept, odds)) for each in (plan, every))
+        assert true.sum() == pytest.approx(probability(np.ones(count), odds) - 0.5)
+        assert set(np.argsort(-found)[:4]) == set(np.argsort(-true)[:4])
+        assert np.abs(found - true).max() < 0.05
+        assert abs(found[odds == 0]) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("shares", "typical"),
+    [
+        ({"S": 0.7, "C": 0.2}, "S"),
+        ({None: 0.77, "B96": 0.01}, None),
+        ({"347082": 0.01, "1601": 0.01}, None),
+        ({"347082": 0.01, None: 0.01}, "(any other)"),
+    ],
+)
+def test_a_rare_category_is_never_typical(shares, typical):
+    state = {"names": [*shares], "shares": [*shares.values()], "rare": []}
+    feature = Category(Column("code", "category"), state | {"rare_share": 0.1})
+    assert feature.typical == typical
+    is_rare = max(shares.values()) < 0.1
+    assert feature.ids(feature.read_values([typical])) == feature.ids(
+        feature.read_values(["never seen" if is_rare else typical])
+    )
 
 
 def test_columns_account_for_the_distance_from_a_typical_row(model):

@@ -66,7 +66,7 @@ def undecodable(source: Source, encoding: str) -> FourfoldError:
         line = next((n for n, line in enumerate(text, 1) if "\ufffd" in line), 1)
     return FourfoldError(
         f"{source.name}, line {line}: these bytes are not {encoding}, as the file's other text "
-        "is. Save the file as UTF-8, or name its character set in data.encoding."
+        "is. Save the file as UTF-8. Or name its character set in data.encoding."
     ).mended_by("data.encoding")
 
 
@@ -190,7 +190,7 @@ def text_encoding(source: Source, reader: Reader) -> str:
         if not encoding.startswith("utf") and encoding != reader.trained_on.encoding:
             reader.notes.append(
                 f"{source.name} is not UTF-8, and was read as {encoding}. If its letters come "
-                "out wrong, save it as UTF-8 or set data.encoding."
+                "out wrong, save it as UTF-8. Or set data.encoding."
             )
         return encoding
     raise FourfoldError(

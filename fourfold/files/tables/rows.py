@@ -128,7 +128,7 @@ def _headerless(rows: Sequence[Row], names: list[str] | None, reader: Reader, fi
     if names and len(names) != width:
         raise FourfoldError(
             f"{file} has no header and {width} columns, but there are {len(names)} column names. "
-            "Give data.column_names a name for each column, or give the file a header."
+            "Give the file a header. Or give data.column_names a name for each column."
         ).mended_by("data.column_names")
     reader.found["column_names"] = names = distinct_names(names or [""] * width)
     return Header(names, 0, None)

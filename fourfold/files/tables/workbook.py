@@ -113,7 +113,7 @@ def _choose_sheet(workbook: Any, reader: Reader, file: str, *, merges: bool) -> 
     if len(tables) > 1:
         raise FourfoldError(
             f"{file} has a table on each of the sheets {listing(s.name for s in tables)}. "
-            "Name one in data.sheet, or save it as a file of its own."
+            "Save one as a file of its own. Or name it in data.sheet."
         ).mended_by("data.sheet")
     if len(sheets) > 1:
         reader.notes.append(f"{file}: read the sheet {tables[0].name!r}.")

@@ -2,55 +2,75 @@
 
 import math
 from collections.abc import Callable
-from datetime import date, datetime
 from typing import Any
 
 import streamlit as st
 
 from ...features.feature import Feature, Reason
 from .. import limits
-from .drawing import as_label, marked_image, marked_text
+from .drawing import as_label, legend, marked_image, marked_text
 
 Facts = dict[str, Any]
 
 _LARGEST_WHOLE = 2**53 - 1  # of a browser's numbers
 
 
+# Streamlit drops what was typed into a list unless Enter follows, so leaving the field sends one.
+KEEP_TYPING = """<script>
+if (!window.keepsTyping) {
+  window.keepsTyping = true;
+  let edited = null;
+  const on = (name, act) => window.addEventListener(name, act, true);
+  const enter = () => edited?.dispatchEvent(
+    new KeyboardEvent("keydown", {key: "Enter", code: "Enter", bubbles: true, cancelable: true}));
+  on("input", ({target}) => { edited = target.matches("[role=combobox]") ? target : null; });
+  on("keydown", ({key}) => {
+    if (key === "Tab") enter();
+    if (key === "Enter" || key === "Escape") edited = null;
+  });
+  on("pointerdown", ({target}) => {
+    if (target === edited) return;
+    if (!target.closest("[role=listbox]")) enter();
+    edited = null;
+  });
+}
+</script>"""
+
+
 def ask(feature: Feature) -> Any:
     return _CONTROLS[feature.control](feature.describe(), as_label(feature.name), feature.typical)
 
 
-def mark(feature: Feature, cell: Any, reasons: list[Reason]) -> None:
+def mark(feature: Feature, cell: Any, reasons: list[Reason], meanings: tuple[str, str]) -> None:
     """Show a text or an image with its reasons marked in it."""
     if feature.shown_as == "quote" and cell.tolist()[0]:
         st.html(marked_text(cell.tolist()[0], reasons))
     elif feature.shown_as == "picture" and feature.shown(cell)[0]:
         st.image(marked_image(cell[0], reasons), caption="As the network sees it")
+    if reasons and feature.has_parts:
+        st.html(legend(meanings))
 
 
-def _key(column: Facts, typical: Any) -> str:
+def _key(column: Facts, typical: Any, form: str = "") -> str:
     """Streamlit lets a widget be cleared only if its first value comes through the state."""
-    key = f"column:{column['name']}"
+    key = f"{column['type']}{form}:{column['name']}"  # the next model may read it otherwise
     st.session_state.setdefault(key, typical)
     return key
 
 
 def _number(column: Facts, label: str, typical: Any) -> float | None:
-    if typical is None:
-        return st.number_input(label, value=None, key=_key(column, None), placeholder="blank")
     low, high = column["min"], column["max"]
     if column["integer"] and max(abs(low), abs(high)) < _LARGEST_WHOLE:
-        # A whole median keeps the widget on whole numbers.
-        typical, step, form, ends = round(typical), 1, "%d", f"{int(low):,} to {int(high):,}"
+        kind, step, form, ends = int, 1, "%d", f"{int(low):,} to {int(high):,}"
     else:
         step = 10.0 ** (math.floor(math.log10(min(high - low, 1e300) or 1)) - 1)
-        typical, form, ends = float(typical), "%.10g", f"{_brief(low)} to {_brief(high)}"
+        kind, form, ends = float, "%.10g", f"{_brief(low)} to {_brief(high)}"
     value = st.number_input(
         f"{label} :gray[({ends})]",
         value=None,
         step=step,
         format=form,
-        key=_key(column, typical),
+        key=_key(column, None if typical is None else kind(typical), form),
         placeholder="blank",
     )
     if value is not None and not low <= value <= high:
@@ -70,27 +90,19 @@ def _category(column: Facts, label: str, typical: Any) -> Any:
         key=_key(column, typical),
         placeholder="blank",
         accept_new_options=True,
+        filter_mode="contains",
     )
 
 
 def _boolean(column: Facts, label: str, typical: Any) -> Any:
-    return st.segmented_control(
-        label, column["categories"], format_func=as_label, key=_key(column, typical)
-    )
+    key = _key(column, typical, str(column["categories"]))
+    return st.segmented_control(label, column["categories"], format_func=as_label, key=key)
 
 
-def _date(column: Facts, label: str, typical: Any) -> Any:
-    shared: dict[str, Any] = {"value": None, "format": "YYYY-MM-DD"}
-    moment = typical and datetime.fromisoformat(typical)
-    ends = [column.get(end) or "" for end in ("min", "max")]
-    if moment:
-        label = f"{label} :gray[({ends[0][:10]} to {ends[1][:10]})]"
-    shared |= {"min_value": date(1, 1, 8), "max_value": date(9999, 12, 24)}
-    if any(end[11:].strip("0:") for end in ends):
-        value = st.datetime_input(label, key=_key(column, moment), **shared)
-    else:
-        value = st.date_input(label, key=_key(column, moment and moment.date()), **shared)
-    return value and str(value)
+def _date(column: Facts, label: str, typical: Any) -> str | None:
+    """Streamlit's calendar keeps a typed date to itself until a click elsewhere."""
+    label = f"{label} :gray[({column['min'][:10]} to {column['max'][:10]})]"
+    return _line(column, label, typical and typical.replace("T", " "))
 
 
 def _text(column: Facts, label: str, _: Any) -> str:
@@ -99,9 +111,8 @@ def _text(column: Facts, label: str, _: Any) -> str:
 
 
 def _line(column: Facts, label: str, typical: Any) -> str | None:
-    return st.text_input(
-        label, key=_key(column, None if typical is None else str(typical)), placeholder="blank"
-    )
+    key = _key(column, None if typical is None else str(typical))
+    return st.text_input(label, key=key, placeholder="blank", live="600ms") or None
 
 
 def _image(column: Facts, label: str, _: Any) -> bytes | None:

@@ -6,7 +6,10 @@ from streamlit import net_util
 from streamlit.web import bootstrap
 
 from ...core.console import say
+from ...model.manifest import MANIFEST
+from ...releases.locate import load
 from ..access import listen
+from .following import FOLLOWERS, Follower
 
 UPLOAD_MEGABYTES = 200
 _HOST = "127.0.0.1"
@@ -14,6 +17,7 @@ _HOST = "127.0.0.1"
 # These win over a user's config.toml and environment.
 _OPTIONS = {
     "browser.gatherUsageStats": False,
+    "client.disableDataExport": True,  # a table's own icon would save only what it shows
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
@@ -31,7 +35,11 @@ _OPTIONS = {
 }
 
 
-def launch(bundle: Path, port: int) -> None:
+def launch(name: str, port: int) -> None:
+    """`name` is a bundle's path, or a model's name in the project."""
+    if Path(name, MANIFEST).is_file():  # the working folder itself may be replaced
+        name = str(Path(name).absolute())
+    FOLLOWERS[name] = Follower(name, load(name))
     with listen(_HOST, port) as probe:
         port = probe.getsockname()[1]
     # To judge a page from another origin, Streamlit asks an outside service for this machine's
@@ -42,4 +50,4 @@ def launch(bundle: Path, port: int) -> None:
     bootstrap.load_config_options(options)
     say(f"Open http://{_HOST}:{port} to try the model. Ctrl-C stops.")
     script = Path(__file__).with_name("script.py")
-    bootstrap.run(str(script), False, [str(bundle.resolve())], options)
+    bootstrap.run(str(script), False, [name], options)

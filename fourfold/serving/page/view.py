@@ -1,124 +1,63 @@
 """The page: try one input, score a file, read the model card."""
 
-from collections import Counter
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from ...core.errors import FourfoldError
-from ...features.feature import Reason
-from ...model.batch import Summary, predict_file
-from ...model.heads import Head
-from ...model.manifest import CARD
-from ...model.model import Bundle
-from ...model.pieces import loose_suffixes
-from ...releases.locate import load
 from . import drawing
-from .controls import ask, mark
+from .controls import KEEP_TYPING
+from .following import Edition, Follower
 from .forecasts import forecast_file
-from .uploads import once_for, saved
+from .messages import without_settings
+from .quality import how_good
+from .scoring import score_file
+from .trying import try_one
 
-_MOST_CLASSES = 8
-_PREVIEW_ROWS = 200
+_WATCH_SECONDS = 2
 
 
-def show_page(bundle: Path) -> None:
-    model = st.cache_resource(show_spinner=False)(load)(bundle)
-    manifest = model.manifest
+def show_page(follower: Follower) -> None:
+    edition, is_current = seen = follower.latest()
+    model, manifest = edition.model, edition.model.manifest
     st.set_page_config(page_title=f"{manifest.name} - Fourfold", layout="wide")
+    st.html(drawing.STYLE + KEEP_TYPING, unsafe_allow_javascript=True)
     st.title(drawing.as_label(manifest.name), anchor=False)
-    st.caption(f"Fourfold model {manifest.id}")
-    tabs: dict[str, Any] = {"Try it": _try_one, "Score a file": _score_file}
-    tabs = ({"Forecast": forecast_file} if manifest.is_forecast else tabs) | {"Model card": _card}
+    with st.container():  # so that a notice doesn't shift the tabs, which would reset them
+        if edition.metrics:
+            st.html(drawing.paragraphs("quality", how_good(model, edition.metrics)))
+        _show_changes(manifest.id, is_current)
+    tabs: dict[str, Callable[[], None]] = (
+        {"Forecast": partial(forecast_file, model)}
+        if manifest.is_forecast
+        else {"Try it": partial(try_one, model), "Score a file": partial(score_file, model)}
+    )
+    if edition.card:
+        tabs["Model card"] = partial(_card, edition)
     for tab, show in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
         with tab:
             try:
-                show(model)
+                show()
             except FourfoldError as error:
-                st.html(drawing.notice(str(error)))
+                st.html(drawing.notice(without_settings(str(error))))
+    st.caption(f"Fourfold model {manifest.id}")
+    st.fragment(_watch, run_every=_WATCH_SECONDS)(follower, seen)
 
 
-def _try_one(model: Bundle) -> None:
-    question, result = st.columns(2, gap="large")
-    with question:
-        given = _ask_row(model)
-    if given is None:
-        result.caption("The prediction appears here.")
-        return
-    rows = model.encoder.read([given])
-    answers = model.answer(rows, explain=True)
-    [answer] = answers.records()
-    with question:
-        for feature in model.features:
-            own = [r for r in answer[model.heads[0].reasons] if r["column"] == feature.name]
-            mark(feature, rows[feature.name], own)
-    with result:
-        for head in model.heads:
-            _show_answer(head, answer)
-            _show_reasons(model, head, answer[head.reasons])
-        if note := Summary(1, Counter(answers.unseen)).unseen_note():
-            st.html(drawing.notice(note))
+def _watch(follower: Follower, seen: tuple[Edition, bool]) -> None:
+    if follower.latest() != seen:
+        st.rerun()
 
 
-def _ask_row(model: Bundle) -> dict[str, Any] | None:
-    """None until there is something to predict from."""
-    small = [feature for feature in model.features if not feature.has_parts]
-    row = {}
-    for start in range(0, len(small), 2):
-        for place, feature in zip(st.columns(2), small[start : start + 2], strict=False):
-            with place:
-                row[feature.name] = ask(feature)
-    large = [feature for feature in model.features if feature.has_parts]
-    row |= {feature.name: ask(feature) for feature in large}
-    # A text counts once it loses the focus, which a button makes plain.
-    is_sent = any(each.control == "text" for each in large) and st.button("Predict", type="primary")
-    return row if small or is_sent or any(row.values()) else None
+def _show_changes(model_id: str, is_current: bool) -> None:
+    if not is_current:
+        note = "This model is being replaced, or was removed. It answers until another is ready."
+        st.html(drawing.notice(note, role="status"))
+    elif st.session_state.setdefault("first model", model_id) != model_id:
+        note = f"The model has changed since you opened this page. Model {model_id} answers now."
+        st.html(drawing.notice(note, role="status"))
 
 
-def _show_answer(head: Head, answer: dict[str, Any]) -> None:
-    shown = head.target.headline([answer[name] for name in head.columns], head.decision)
-    st.html(drawing.headline(head.target.name, shown.answer, shown.detail))
-    if shares := sorted(shown.probabilities, key=lambda pair: -pair[1])[:_MOST_CLASSES]:
-        st.subheader("Probabilities", anchor=False)
-        st.html(drawing.probability_bars(shares))
-
-
-def _show_reasons(model: Bundle, head: Head, reasons: list[Reason]) -> None:
-    st.subheader("Reasons", anchor=False)
-    if not reasons:
-        st.caption("Nothing here moves the prediction from a typical one. Change an input.")
-        return
-    st.html(drawing.reason_bars(model.encoder, reasons))
-    others = dict.fromkeys(model.encoder.by_name[each["column"]].stand_in for each in reasons)
-    st.caption(f"How far each moved {head.target.explained}, against {' or '.join(others)}.")
-
-
-def _score_file(model: Bundle) -> None:
-    label = "A table with the model's columns: CSV, Excel, Parquet or JSON Lines"
-    if loose_suffixes(model.encoder):
-        label = f"A .zip with a file for each {model.features[0].column.type}, or a table"
-    elif any(feature.names_files for feature in model.features):
-        label = "A .zip of a table with the model's columns, and the images that it names"
-    upload = st.file_uploader(label, key="file")
-    explain = st.checkbox("Add reasons (slower)")
-    if upload is None:
-        return
-    job = (upload.file_id, explain)
-    summary, content, preview = once_for(job, lambda: _scored(model, upload, explain))
-    st.text(f"Predicted {summary.rows:,} row(s). {summary.unseen_note()}")
-    st.download_button("Download the predictions", content, "predictions.csv", "text/csv")
-    st.dataframe(preview, hide_index=True)
-
-
-def _scored(model: Bundle, upload: Any, explain: bool) -> tuple[Summary, bytes, pd.DataFrame]:
-    with saved(upload) as (source, target):
-        summary = predict_file(model, source, target, explain=explain, confined=True)
-        preview = pd.read_csv(target, nrows=_PREVIEW_ROWS, dtype=str, keep_default_na=False)
-        return summary, target.read_bytes(), preview
-
-
-def _card(model: Bundle) -> None:
-    card = model.manifest.checked(CARD).read_text(encoding="utf-8")
-    st.markdown(card.partition("\n")[2].replace("\n## ", "\n#### "))
+def _card(edition: Edition) -> None:
+    st.markdown(edition.card.partition("\n")[2].replace("\n## ", "\n#### "))
