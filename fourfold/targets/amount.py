@@ -57,7 +57,6 @@ class Amount(Target):
     verdict_metric = loss_metric = "rmse"
     plain_metric = "mae"
     settings = ("coverage",)
-    explained = "the prediction"
 
     @property
     def activation(self) -> str:

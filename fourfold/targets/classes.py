@@ -25,7 +25,6 @@ class Classes(Labels):
     asked_as = "classification"
     answers_type = ClassAnswers
     metrics = ("accuracy", "balanced_accuracy", "roc_auc", "average_precision", "f1", "log_loss")
-    explained = "the predicted class's probability"
     rare_advice = "Setting evaluate.optimize to balanced_accuracy gives rare classes their due."
 
     def known(self, truth: np.ndarray) -> np.ndarray:

@@ -86,7 +86,6 @@ class Tags(Labels):
     verdict_metric = "micro_f1"
     goals = ("micro_f1", "macro_f1")
     settings = ("calibrate", "threshold")
-    explained = "the likeliest tag's probability"
     pooling_note = " Tags are pooled."
     rare_advice = "Setting evaluate.optimize to macro_f1 gives rare tags their due."
 

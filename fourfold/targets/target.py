@@ -59,7 +59,6 @@ class Target:
     epoch_metric: ClassVar[str | None] = None  # what the kept epoch must not be clearly worse by
     goals: ClassVar[tuple[str, ...]] = ()  # what `evaluate.optimize` can be
     settings: ClassVar[tuple[str, ...]]  # the others under `evaluate` that apply
-    explained: ClassVar[str]  # what a reason's effect moves
 
     @property
     def width(self) -> int:
