@@ -1,9 +1,11 @@
-"""Each textbook recipe as Fourfold, as a plain Keras script, and as Keras with its best flags."""
+"""Each textbook recipe as Fourfold, as Keras plain and with its best flags, and in peers."""
 
 import argparse
 import json
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +36,24 @@ def compile_seconds(*runs: Finished) -> float:
     return statistics.median(each.result["epochs"][0] - steady(each) for each in runs)
 
 
-def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
+def peer_runs(python: str, raw: Path, recipe: str, held: int) -> Iterator[tuple[str, Finished]]:
+    """On the arrays that the Keras script has."""
+    from .plain_keras import RECIPES
+
+    (inputs, _, targets, _), _, _ = RECIPES[recipe](raw)
+    parts = {"train": slice(held, None), "held": slice(held)}
+    arrays: dict[str, Any] = {f"{name}_x": inputs[part] for name, part in parts.items()}
+    arrays |= {f"{name}_y": targets[part] for name, part in parts.items()}
+    np.savez(file := raw / "peers.npz", **arrays)
+    ways = {"PyTorch": ["torch"], "JAX": ["jax"]}
+    ways |= {"JAX, by length": ["jax", "by-length"]} if recipe == "rnn" else {}
+    for title, (script, *more) in ways.items():
+        path = Path(__file__).with_name(f"{script}_peer.py")
+        epochs = 2 if recipe in ("rnn", "cnn") else 20
+        yield title, run(python, "-P", path, recipe, file, epochs, *more)
+
+
+def compare(root: Path, recipe: str, epochs: int | None, seeds: int, peers: str | None) -> None:
     def fourfold(seed: int) -> tuple[Finished, dict]:
         with editing(root, recipe) as pipeline:
             pipeline["train"] |= {"seed": seed, "epochs": epochs or pipeline["train"]["epochs"]}
@@ -78,6 +97,9 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
     flagged = [in_turn(flags, seed) for seed in range(seeds)] if flags_help else []
     plain += [] if flags_help else [in_turn({}, seed) for seed in range(1, seeds)]
 
+    held = metrics["rows"]["validation"]
+    others = dict(peer_runs(peers, root / "data" / "raw", recipe, held)) if peers else {}
+
     metric = "mse" if recipe == "wide_deep" else "accuracy"
     name = f"Fourfold, {max(each.result['saving'] for each in alone):.1%} on checkpoints"
     # Only the first run is whole: the other seeds reuse its prepared data.
@@ -85,6 +107,8 @@ def compare(root: Path, recipe: str, epochs: int | None, seeds: int) -> None:
     show("plain `fit`", plain, plain, [each.result["score"] for each in plain])
     name = "best flags" + (", XLA" if flags["jit_compile"] else "")
     show(name, flagged or [trial], flagged, [each.result["score"] for each in flagged])
+    for title, finished in others.items():
+        show(title, [finished], [], [])
 
 
 def main() -> None:
@@ -93,6 +117,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, help="instead of each recipe's own; at least 2")
     parser.add_argument("--share", type=float, help="of the reviews and pictures to keep")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--peers", help="a Python that has torch, jax and optax")
     arguments = parser.parse_args()
     columns = ["s an epoch", "against Fourfold", "compile s", "whole s", "peak MB", "test scores"]
     print_row("recipe", "run as", *columns)
@@ -101,7 +126,7 @@ def main() -> None:
             shrink(root / "data" / "raw", arguments.share)
             run("dvc", "commit", "--force", "fetch", cwd=root)
         for recipe in arguments.recipes:
-            compare(root, recipe, arguments.epochs, arguments.seeds)
+            compare(root, recipe, arguments.epochs, arguments.seeds, arguments.peers)
 
 
 if __name__ == "__main__":
