@@ -44,6 +44,8 @@ class Architecture:
     blocks: list[Stage]
     pool: Stage  # from states to a vector
     upper_blocks: int  # how many of the last blocks fine-tuning trains
+    # The vector goes on with what it would be after this many blocks.
+    halfway: int = 0
 
     @property
     def lower(self) -> list[Stage]:

@@ -45,8 +45,11 @@ def graph_of(
 ) -> bytes:
     """To the vector, or only through `stages`."""
     graph = OnnxOps(architecture.weights, int8=int8)
-    stages = [*architecture.blocks, architecture.pool] if stages is None else stages
-    output = through(stages, graph, architecture.start(graph, kind))
+    start, blocks = architecture.start(graph, kind), architecture.blocks
+    output = through([*blocks, architecture.pool] if stages is None else stages, graph, start)
+    if stages is None and architecture.halfway:
+        early = graph.mean(through(blocks[: architecture.halfway], graph, start))
+        output = graph.join([graph.node("LpNormalization", each) for each in (output, early)])
     return graph.model(kind, output).SerializeToString()
 
 
@@ -68,8 +71,10 @@ def build(
 
 
 def _is_close(vectors: np.ndarray, exact: np.ndarray) -> bool:
-    spread = np.linalg.norm(exact - exact.mean(axis=0)) if len(exact) else 0
-    return bool(np.linalg.norm(vectors - exact) < _MOST_INT8_ERROR * spread)
+    """A shift that all vectors share is no error, since the model learns from shifted ones."""
+    return len(exact) > 1 and bool(
+        (vectors - exact).var(axis=0).sum() < _MOST_INT8_ERROR**2 * exact.var(axis=0).sum()
+    )
 
 
 def _embedder(checkpoint: ModelFiles, kind: str, graph: bytes, precision: str) -> Embedder:

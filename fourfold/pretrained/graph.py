@@ -12,6 +12,8 @@ from .architecture import Weights
 _OPSET, _IR_VERSION = 23, 11  # the first with Attention
 _RUNTIME = "com.microsoft"
 _LEVELS = 127
+# Without VNNI, x86 adds pairs of products in 16 bits. Larger weights need a slower kernel.
+_WEIGHT_LEVELS = 64
 _ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "relu": ("Relu", {}),
     "gelu": ("Gelu", {}),
@@ -75,7 +77,7 @@ class OnnxOps:
     def look_up(self, ids: str, name: str) -> str:
         if not self._int8:
             return self.node("Gather", self.constant(name), ids)
-        table, scales = _as_bytes(self.weights[name])
+        table, scales = _as_bytes(self.weights[name], _LEVELS)
         rows = self.node("Gather", self.constant(name, table), ids)
         scale = self.node("Gather", self.constant(f"{name}.scale", scales[:, None]), ids)
         return self.node("Mul", self.node("Cast", rows, to=onnx.TensorProto.FLOAT), scale)
@@ -100,7 +102,7 @@ class OnnxOps:
     def linear(self, x: str, name: str) -> str:
         weight = self.weights[f"{name}.weight"]
         if self._int8:
-            matrix, scales = _as_bytes(weight)
+            matrix, scales = _as_bytes(weight, _WEIGHT_LEVELS)
             step, zero = 1 / _LEVELS, np.uint8(128)
             top = self.node("Max", self.node("ReduceMax", self.node("Abs", x), [-1]), 1e-12)
             product = self.node(
@@ -152,7 +154,7 @@ class OnnxOps:
         return self.node("Attention", *parts, *added, q_num_heads=heads, kv_num_heads=heads)
 
 
-def _as_bytes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _as_bytes(matrix: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row as int8, and its scale."""
-    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / np.float32(_LEVELS)
+    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / np.float32(levels)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales

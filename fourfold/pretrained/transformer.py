@@ -128,7 +128,9 @@ def bert(family: str, checkpoint: ModelFiles) -> Architecture:
         return ops.first(x) if pools_first_token(checkpoint) else ops.mean(x)
 
     blocks = _blocks(family, config, tensors, weights, norm_first=False)
-    return Architecture(weights, start, blocks, pool, min(_UPPER_BLOCKS, len(blocks)))
+    # The last blocks drop the wording for the topic, and many targets depend on the wording.
+    upper, halfway = min(_UPPER_BLOCKS, len(blocks)), len(blocks) // 2
+    return Architecture(weights, start, blocks, pool, upper, halfway)
 
 
 def _by_distance(buckets: np.ndarray, window: int) -> np.ndarray:

@@ -119,6 +119,8 @@ class _Tuner:
         self._lower, self.variables = Runner(lower, about), Variables(architecture.weights)
         sample = np.arange(0, len(train), len(train) // _HEAD_CELLS[about.kind] + 1)
         vectors = np.vstack([frozen(train.cells(part)) for part in _parts(sample, _HEAD_ROWS)])
+        if architecture.halfway:  # only the last block's half of a vector is trained
+            vectors = tf.math.l2_normalize(np.hsplit(vectors, 2)[0], 1).numpy()
         self._centre = vectors.mean(axis=0)
         self._spread = max(float((vectors - self._centre).std()), 1e-6)
         self._sample = vectors, *self._wanted(train, sample)
@@ -127,7 +129,7 @@ class _Tuner:
         usual = np.hstack([*map(_usual_logits, targets, train.truths, strict=False)]).astype(
             np.float32
         )
-        weights = tf.zeros((about.width, columns, len(usual)))
+        weights = tf.zeros((vectors.shape[1], columns, len(usual)))
         self._head = [tf.Variable(weights), tf.Variable(tf.stack([usual] * columns))]
 
         states, mask = self._states(frozen.cut(*train.cells(sample[:1]))[:1])

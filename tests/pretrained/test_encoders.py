@@ -31,8 +31,11 @@ def probes(kind):
 def assert_publishers_vectors(tiny, name, kind, known_as=None):
     """With no sample to try int8 on, an encoder stays in float32."""
     expected = json.loads((tiny / "vectors.json").read_text())[known_as or name]
-    vectors = build(fetch(name, tiny), kind, [])(probes(kind))
-    np.testing.assert_allclose(some_of(vectors), expected, atol=2e-5)
+    vectors = last = build(fetch(name, tiny), kind, [])(probes(kind))
+    if kind == "text" and not known_as:
+        last, halfway = np.hsplit(vectors * 2**0.5, 2)
+        assert np.abs(last - halfway).max() > 1e-3
+    np.testing.assert_allclose(some_of(last), expected, atol=2e-5)
     return vectors
 
 
