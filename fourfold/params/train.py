@@ -28,7 +28,7 @@ class TrainSettings(Section):
     loss: Later[Auto[LossName | dict[LossName, float]]] = None
     """What the model is fitted to make small. Some take a number, as in `{quantile: 0.9}`. See
     [Your own ideas](own-ideas.md#a-loss)."""
-    optimizer: Auto[Literal["adam", "adamw", "nadam", "rmsprop", "adagrad", "sgd"]] = None
+    optimizer: Auto[Literal["adam", "adamw", "nadam", "rmsprop", "adagrad", "sgd", "muon"]] = None
     """The Keras optimizer."""
     learning_rate: Auto[Positive] = None
     """The step size, or its peak under a schedule."""

@@ -1,6 +1,7 @@
 """One set of a network's weights, with the Keras optimizer that updates them."""
 
 import math
+from functools import partial
 from typing import Any
 
 import keras
@@ -12,6 +13,8 @@ from ..params.train import TrainSettings
 
 # Step t of T counts in the mean of the weights as (t / T) ** (_RECENCY - 1).
 _RECENCY = 8
+_PLAIN = "plain"  # the name of a variable that Muon leaves to AdamW
+_SMALLEST_MATRIX_SIDE = 16
 _OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
     "adamw": keras.optimizers.AdamW,
@@ -19,6 +22,8 @@ _OPTIMIZERS = {
     "rmsprop": keras.optimizers.RMSprop,
     "adagrad": keras.optimizers.Adagrad,
     "sgd": keras.optimizers.SGD,
+    # A short memory suits runs of a few epochs. Three rounds orthogonalise well enough.
+    "muon": partial(keras.optimizers.Muon, momentum=0.8, ns_steps=3, exclude_layers=[_PLAIN]),
 }
 
 
@@ -26,6 +31,8 @@ def make_optimizer(training: TrainSettings) -> keras.Optimizer:
     options: dict[str, Any] = {"learning_rate": training.learning_rate}
     if training.weight_decay or training.optimizer == "adamw":
         options["weight_decay"] = training.weight_decay
+    if training.optimizer == "muon":
+        options |= dict.fromkeys(["weight_decay", "adam_weight_decay"], training.weight_decay)
     if training.momentum:
         options["momentum"] = training.momentum
     return _OPTIMIZERS[training.optimizer or ""](**options)
@@ -37,9 +44,13 @@ class Replica:
     def __init__(self, body: keras.Model, training: TrainSettings, *, packed: bool) -> None:
         self._shapes = [tuple(weight.shape) for weight in body.trainable_weights]
         self._sizes = [math.prod(shape) for shape in self._shapes]
-        self._packed, self._clip_norm = packed, training.clip_norm
-        shapes = [(sum(self._sizes),)] if packed else self._shapes
-        self.trainable = [_variable(shape) for shape in shapes]
+        is_muon = training.optimizer == "muon"
+        self._packed, self._clip_norm = packed and not is_muon, training.clip_norm
+        if self._packed:
+            self.trainable = [_variable((sum(self._sizes),))]
+        else:
+            self.trainable = [_stand_in(weight, is_muon) for weight in body.trainable_weights]
+        shapes = [variable.shape for variable in self.trainable]
         self.fixed = [_variable(weight.shape) for weight in body.non_trainable_weights]
         self.optimizer = make_optimizer(training)
         self.optimizer.build(self.trainable)
@@ -55,6 +66,9 @@ class Replica:
         trainable = [weight.numpy() for weight in body.trainable_weights]
         if self._packed:
             trainable = [np.concatenate([weight.ravel() for weight in trainable])]
+        trainable = [
+            new.reshape(old.shape) for new, old in zip(trainable, self.trainable, strict=True)
+        ]
         slots = zip(self.optimizer.variables, self._optimizer_start, strict=True)
         self.restore(
             trainable
@@ -85,9 +99,7 @@ class Replica:
         )
 
     def unpack(self, trainable: list[Tensor]) -> list[Tensor]:
-        if not self._packed:
-            return trainable
-        parts = tf.split(trainable[0], self._sizes)
+        parts = tf.split(trainable[0], self._sizes) if self._packed else trainable
         return [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
     def update(
@@ -115,5 +127,14 @@ class Replica:
         return is_sound
 
 
-def _variable(shape: tuple[int, ...]) -> Any:
-    return keras.Variable(np.zeros(shape, np.float32))
+def _stand_in(weight: Any, is_muon: bool) -> Any:
+    """Muon orthogonalises the steps of hidden layers' kernels, and takes them only as matrices."""
+    if is_muon and weight.name == "kernel" and len(weight.shape) in (2, 4):
+        matrix = (math.prod(weight.shape[:-1]), weight.shape[-1])
+        if min(matrix) >= _SMALLEST_MATRIX_SIDE and "logits" not in weight.path:
+            return _variable(matrix, "matrix")
+    return _variable(weight.shape)
+
+
+def _variable(shape: tuple[int, ...], name: str = _PLAIN) -> Any:
+    return keras.Variable(np.zeros(shape, np.float32), name=name)
