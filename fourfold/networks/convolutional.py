@@ -17,6 +17,7 @@ from .parts import check_stack, glorot
 
 _SMALLEST_POOLED_SIDE = 3
 _SMALL_IMAGE = 32 * 32
+_MANY_IMAGES, _IMAGES_SEEN = 10_000, 350_000
 
 
 def defaults(settings: CnnSettings, layout: Layout, rows: int) -> Defaults:
@@ -27,23 +28,15 @@ def defaults(settings: CnnSettings, layout: Layout, rows: int) -> Defaults:
         )
     side = max(max(shape[:2]) for shape in layout.sizes("pixels").values())
     filters = [32, 64] if side < 16 else [32, 64, 64, 128] if side < 48 else [16, 32, 64, 64, 128]
-    return Defaults(
-        {
-            "filters": filters,
-            "layers": 1,
-            "units": 128,
-            "padding": "same",
-            "batch_norm": True,
-            "dropout": 0.2,
-        },
-        {
-            "batch_size": 32 if rows < 10_000 else 64,
-            "epochs": int(np.clip(650_000 // rows, 3, 30)),
-            "learning_rate": 0.003,
-            "weight_decay": 0.05,
-            "augment": ["shift"],
-        },
-    )
+    model = {"filters": filters, "layers": 1, "units": 128, "padding": "same"}
+    model |= {"batch_norm": True, "dropout": 0.2}
+    train = {"batch_size": 32, "epochs": 30, "learning_rate": 0.003, "weight_decay": 0.05}
+    if rows >= _MANY_IMAGES:
+        # Time binds before overfitting does, and Muon learns the most from few passes.
+        model |= {"dropout": 0.0} | ({"filters": [24, 24, 48, 96]} if 16 <= side < 48 else {})
+        train |= {"optimizer": "muon", "schedule": "linear", "weight_decay": 0.15}
+        train |= {"batch_size": 128, "epochs": max(_IMAGES_SEEN // rows, 3)}
+    return Defaults(model, train | {"augment": ["shift"]})
 
 
 def tower(settings: CnnSettings, pixels: Tensor, shape: Any, seeds: Seeds) -> Tower:

@@ -19,7 +19,7 @@ from ..params.model import NetworkSettings
 from ..params.train import TrainSettings
 from ..targets.target import Target
 from .family import Seeds, Tensor
-from .network import KERAS_RATES, TUNED_TRAINING, Network, filled
+from .network import TUNED_TRAINING, USUAL_RATES, Network, filled
 from .parts import check_stack, dense, dropout, glorot, join
 from .recurrent import CELLS
 
@@ -65,7 +65,7 @@ def settle(
         "batch_size": 64 if windows < 5000 else 256,
         "epochs": 12,
         "patience": 4,
-        "learning_rate": KERAS_RATES.get(training.optimizer or "", 0.003),
+        "learning_rate": USUAL_RATES.get(training.optimizer or "", 0.003),
         "weight_decay": 0.05,
         "clip_norm": 1.0,
         "average_weights": True,

@@ -25,7 +25,7 @@ FAMILIES: dict[str, Family] = {
 }
 
 _VECTOR_LENGTH = 5.0  # a pretrained vector counts for as much as 25 standardised numbers
-KERAS_RATES = {"sgd": 0.01}
+USUAL_RATES = {"sgd": 0.01, "muon": 0.01}
 _PLAIN_TRAINING = {
     "optimizer": "adam",
     "schedule": "constant",
@@ -219,8 +219,8 @@ def settle(
     defaults = (TUNED_TRAINING if settings.is_tuned else _PLAIN_TRAINING) | {"learning_rate": 0.001}
     for family in _with_towers(settings, layout).values() or [FAMILIES[settings.kind]]:
         defaults |= family.defaults(settings, layout, rows).train
-    if training.optimizer in KERAS_RATES:
-        defaults["learning_rate"] = KERAS_RATES[training.optimizer]
+    if (optimizer := training.optimizer or defaults["optimizer"]) in USUAL_RATES:
+        defaults["learning_rate"] = USUAL_RATES[optimizer]
     if training.optimizer == "adamw" and not settings.is_tuned:
         defaults["weight_decay"] = 0.004
     return settle_model(settings, layout, rows), filled(training, defaults)

@@ -132,7 +132,7 @@ def _record(stage: Any) -> None:
         return stage.dump()
     path = Path(stage.path).with_name(LOCK)
     lock, entry = path.read_text("utf-8") if path.exists() else "", to_lockfile(stage)
-    text = with_entry(lock, stage.name, dumps_yaml({"schema": "2.0", "stages": entry}))
+    text = with_entry(lock, str(stage.name), dumps_yaml({"schema": "2.0", "stages": entry}))
     if text is None:
         whole = parse_yaml_for_update(lock, path) or {"schema": "2.0"}
         text = dumps_yaml(whole | {"stages": {**whole.get("stages", {}), **entry}})
