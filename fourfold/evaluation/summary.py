@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from ..targets.answers import Answers, Json, entry
 from .assessment import Assessment
-from .comparison import Comparison, compare
+from .comparison import FEWEST_ROWS, Comparison, compare
 
 _SENTENCES = {
     "wins": "The model beats the strongest baseline, {}.",
     "ties": "The model ties with the strongest baseline, {}.",
     "loses": "The model loses to the strongest baseline, {}.",
-    "undecided": "The test rows are too few or too alike to compare the model with {}.",
+    "undecided": "The test rows are too few or too alike to compare the model with {}. "
+    f"A verdict needs {FEWEST_ROWS} or more varied ones.",
 }
 # `dvc metrics show` makes a column of every figure, so only the test rows get them all.
 _CHIEF_METRICS = ("micro_f1", "macro_f1", "accuracy", "roc_auc", "mse", "rmse", "mae")
