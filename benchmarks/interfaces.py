@@ -101,6 +101,7 @@ def calls(root: Path, source: Path) -> Timings:
 
         for name, count in {"HTTP: one": 1, "20": 20}.items():
             body = json.dumps({"rows": rows[: count * case]}).encode()
+            ask(body)  # the first large request starts a helper process
             yield name, median_time(partial(ask, body))
 
 

@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 
-def open_session(graph: bytes) -> Any:
-    """Each run takes one thread, and threads may share the session.
+def open_session(graph: bytes, threads: int = 1) -> Any:
+    """Each run takes `threads`, and callers on several threads may share the session.
 
     From bytes, a graph can't name other files to be read as its weights.
     """
@@ -15,7 +15,8 @@ def open_session(graph: bytes) -> Any:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between runs
     options.log_severity_level = 4  # errors are raised as well
     # A plan is kept for every input shape, and texts come in ever new ones.
     options.enable_mem_pattern = False

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -84,10 +84,11 @@ class Text(Feature):
         return state
 
     def indicators(self, cells: Coded) -> tuple[np.ndarray, np.ndarray]:
-        bags = [set(tokenize(text)) for text in cells.values]
-        present = np.array([[word in bag for word in self._flags] for bag in bags], np.float32)
-        shape = len(bags), len(self._flags)
-        return standardised(present.reshape(shape), list(self._flags.values())), cells.codes
+        places = {word: place for place, word in enumerate(self._flags)}
+        present = np.zeros((len(cells.values), len(places)), np.float32)
+        for row, text in enumerate(cells.values):
+            present[row, [places[word] for word in places.keys() & tokenize(text)]] = 1
+        return standardised(present, list(self._flags.values())), cells.codes
 
     def arrays(self, cells: Coded) -> dict[str, np.ndarray]:
         arrays = self._ids.encode(cells) if self._ids else {}
@@ -191,14 +192,15 @@ def _cut_as_written(
 def _telling_words(texts: Coded, goals: np.ndarray) -> dict[str, float]:
     """The words that go most with the targets, and each one's share of the rows."""
     bags = texts.spread([set(tokenize(text)) for text in texts.values], object).tolist()
-    counts = Counter(word for bag in bags for word in bag)
-    sums = {word: np.zeros(goals.shape[1]) for word, n in counts.items() if 5 <= n < len(bags)}
-    for bag, goal in zip(bags, goals, strict=True):
-        for word in sums.keys() & bag:
-            sums[word] += goal
+    rows_with = defaultdict(list)
+    for row, bag in enumerate(bags):
+        for word in bag:
+            rows_with[word].append(row)
+    counts = {word: len(rows) for word, rows in rows_with.items() if 5 <= len(rows) < len(bags)}
+    squares = {word: (goals[rows_with[word]].sum(0, float) ** 2).sum() for word in counts}
     strength = {
-        word: round(float((total**2).sum()) / (counts[word] * (1 - counts[word] / len(bags))), 6)
-        for word, total in sums.items()
+        word: round(float(squares[word]) / (count * (1 - count / len(bags))), 6)
+        for word, count in counts.items()
     }
     most = min(_MOST_FLAGS, max(8, len(bags) // 20))
     best = sorted(strength, key=lambda word: (-strength[word], word))[:most]

@@ -53,12 +53,15 @@ def _character_hashes(piece: str) -> list[int]:
     ]
 
 
+_CHARACTERS = _Memo(_character_hashes)  # which every fold's encoder can share
+
+
 class WordIds:
     def __init__(self, state: Json) -> None:
         self._state, bits = state, state["ngram_bits"]
         words: list[str] = state["words"] or []
         self._ids = {word: index for index, word in enumerate(words, _RESERVED)}
-        self._words, self._characters = _Memo(self._ids_and_hashes), _Memo(_character_hashes)
+        self._words = _Memo(self._ids_and_hashes)
         self._shift = np.uint32(32 - bits)
         self.sizes = {} if state["words"] is None else {"tokens": len(self._ids) + _RESERVED}
         self.sizes |= {"ngrams": 1 << bits} if bits else {}
@@ -111,7 +114,7 @@ class WordIds:
         # The 0 sorts first, and takes with it any n-gram whose id would be the padding's.
         grams = [_ZERO, hashes, hashes[:-1] * _PAIR + (hashes[1:] >> _ONE)]
         if state["characters"]:
-            grams.append(self._characters.values_of(parts))
+            grams.append(_CHARACTERS.values_of(parts))
         ids = np.concatenate(grams)
         ids *= _SCATTER
         ids >>= self._shift

@@ -13,6 +13,7 @@ from .graph import Graph
 _MOST_LEAVES = 300_000  # of all trees, which bounds the bundle's size and its time to load
 _MOST_TREES, _FEWEST_TREES = 150, 40
 _LEAF_ROWS = (1, 4)
+_MOST_TRIED = 24
 
 
 def _fits(exercise: Exercise, leaf_rows: float | None) -> Iterator[Fitted]:
@@ -34,7 +35,7 @@ def _fit(exercise: Exercise, columns: TreeColumns, held_out: np.ndarray, leaf_ro
         5,
         min_samples_leaf=leaf_rows,
         max_leaf_nodes=max(budget // _FEWEST_TREES, 16),
-        max_features=0.6 if target.is_amount else max(columns.training.shape[1] ** -0.5, 0.25),
+        max_features=_tried_columns(columns.training.shape[1], target.is_amount),
         warm_start=True,
         n_jobs=exercise.threads,
         random_state=0,
@@ -57,6 +58,11 @@ def _fit(exercise: Exercise, columns: TreeColumns, held_out: np.ndarray, leaf_ro
         trees.append(_as_tree(nodes, values, outputs))
     outputs = target.trended(total, exercise.offsets(exercise.held_out))
     return Fitted(leaf_rows, outputs, partial(_draw, exercise, columns, trees))
+
+
+def _tried_columns(count: int, is_amount: bool) -> int:
+    """At each split. In a wide table, more would cost time and make the trees alike."""
+    return int(max(min(count * (0.6 if is_amount else 0.25), _MOST_TRIED), count**0.5))
 
 
 def _votes(shares: np.ndarray, forest: Any, width: int) -> tuple[np.ndarray, np.ndarray]:

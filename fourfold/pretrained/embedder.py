@@ -46,8 +46,8 @@ class About:
 class Runner:
     """The graph alone, which is all that a Dask worker needs."""
 
-    def __init__(self, graph: bytes, about: About) -> None:
-        self._session, self._about = open_session(graph), about
+    def __init__(self, graph: bytes, about: About, threads: int = 1) -> None:
+        self._session, self._about = open_session(graph, threads), about
 
     def __call__(self, batch: Sequence[Piece]) -> np.ndarray:
         if self._about.kind == "image":
@@ -67,6 +67,13 @@ class Embedder:
         return Runner(self.read(GRAPH), self.about)
 
     @cached_property
+    def _lone_runner(self) -> Runner:
+        """Shares one batch between two cores. Sums of floats would depend on how it is shared."""
+        if self.about.precision != "int8" or core_count() == 1:
+            return self.runner
+        return Runner(self.read(GRAPH), self.about, threads=2)
+
+    @cached_property
     def cut(self) -> Callable[[Any], list[Piece]]:
         """A cell's pieces. A blank has none."""
         if self.about.kind == "text":
@@ -77,7 +84,7 @@ class Embedder:
         """Read and check the files now."""
         for name in self.about.files.keys() - {GRAPH, TOKENIZER}:
             self.read(name)
-        _ = self.runner, self.cut
+        _ = self.runner, self._lone_runner, self.cut
 
     def store(self) -> VectorStore:
         return open_store(self.about.files[GRAPH])
@@ -116,7 +123,7 @@ class Embedder:
     def _run(self, batches: list[dict[bytes, Piece]]) -> Iterator[np.ndarray]:
         inputs = [list(batch.values()) for batch in batches]
         if len(inputs) < 2:
-            yield from (self.runner(each) for each in inputs)
+            yield from (self._lone_runner(each) for each in inputs)
             return
         with ThreadPoolExecutor(core_count()) as pool:
             yield from pool.map(self.runner, inputs)
