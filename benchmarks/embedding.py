@@ -72,9 +72,10 @@ def main() -> None:
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("python", metavar="PYTHON")
     parser.add_argument("--encoders", nargs="+", choices=ENCODERS, default=list(ENCODERS))
+    parser.add_argument("--bfloat16", action="store_true", help="where the processor has it")
     arguments = parser.parse_args()
     is_speed = arguments.measure == "speed"
-    dtypes = ["float32", "bfloat16"] if is_speed else ["float32"]
+    dtypes = ["float32", *["bfloat16"] * arguments.bfloat16]
     print_row("encoder", "Fourfold", *(f"`transformers`, {dtype}" for dtype in dtypes))
     for key in arguments.encoders:
         name, kind = ENCODERS[key]

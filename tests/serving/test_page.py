@@ -109,7 +109,9 @@ def test_a_table(opened, bundles, model, tmp_path):
         page.get_by_role("combobox").fill("Oslo")
         page.keyboard.press("Tab")
         expect(part(page, "reasons")).to_contain_text("city = Oslo")
-        page.get_by_role("combobox").click()
+        page.get_by_role("combobox").fill("New Oslo")  # as a paste does
+        expect(page.get_by_role("combobox")).to_have_value("New Oslo")
+        page.get_by_role("combobox").fill("Li")
         page.get_by_role("option", name="Lima").click()
         row = {"age": 45, "income": None, "city": "Lima", "member": "no"}
         share = model("table").predict(row)["probability_yes"].item()

@@ -50,8 +50,8 @@ def learning_charts(history: pd.DataFrame, best_epoch: int, note: str) -> list[C
             if name in history
         ]
         values = np.concatenate([each.curve.y for each in series])
-        # One spike must not flatten the rest of the curve.
-        y = Axis.around(title, values[values <= 5 * np.nanquantile(values, 0.75)])
+        # One spike must not flatten the rest of the curve, nor a loss near 0 hide its fall.
+        y = Axis.around(title, values[values <= max(5 * np.nanquantile(values, 0.75), 1)])
         if best_epoch < epochs[-1]:
             series.append(guide((best_epoch, best_epoch), (y.low, y.high), "weights kept"))
         caption = (

@@ -38,6 +38,7 @@ def mistake_table(mistakes: list[Mistake], names: list[str]) -> Grid:
 
 def network_facts(network: dict[str, Any]) -> dict[str, str]:
     settings = network["model"] | network["train"] | {"epochs": network["epochs_trained"]}
+    settings.pop("pretrained", None)  # which "How it was made" names
     facts = {
         "Family": capitalised(KINDS[settings.pop("kind")].title),
         "Parameters": f"{network['parameter_count']:,}",

@@ -16,6 +16,7 @@ _LARGEST_WHOLE = 2**53 - 1  # of a browser's numbers
 
 
 # Streamlit drops what was typed into a list unless Enter follows, so leaving the field sends one.
+# It would also take "female", pasted over "male", for a search for "fe".
 KEEP_TYPING = """<script>
 if (!window.keepsTyping) {
   window.keepsTyping = true;
@@ -24,6 +25,10 @@ if (!window.keepsTyping) {
   const enter = () => edited?.dispatchEvent(
     new KeyboardEvent("keydown", {key: "Enter", code: "Enter", bubbles: true, cancelable: true}));
   on("input", ({target}) => { edited = target.matches("[role=combobox]") ? target : null; });
+  on("beforeinput", ({target, data}) => {
+    const replaces = data?.length > 1 && target.selectionStart < target.selectionEnd;
+    if (replaces && target.matches("[role=combobox]")) document.execCommand("delete");
+  });
   on("keydown", ({key}) => {
     if (key === "Tab") enter();
     if (key === "Enter" || key === "Escape") edited = null;
