@@ -16,7 +16,8 @@ _LARGEST_WHOLE = 2**53 - 1  # of a browser's numbers
 
 
 # Streamlit drops what was typed into a list unless Enter follows, so leaving the field sends one.
-# It would also take "female", pasted over "male", for a search for "fe".
+# It would also take "female", pasted over "male", for "fe" typed into it, so the old
+# value is replaced first.
 KEEP_TYPING = """<script>
 if (!window.keepsTyping) {
   window.keepsTyping = true;
@@ -24,10 +25,13 @@ if (!window.keepsTyping) {
   const on = (name, act) => window.addEventListener(name, act, true);
   const enter = () => edited?.dispatchEvent(
     new KeyboardEvent("keydown", {key: "Enter", code: "Enter", bubbles: true, cancelable: true}));
-  on("input", ({target}) => { edited = target.matches("[role=combobox]") ? target : null; });
-  on("beforeinput", ({target, data}) => {
-    const replaces = data?.length > 1 && target.selectionStart < target.selectionEnd;
-    if (replaces && target.matches("[role=combobox]")) document.execCommand("delete");
+  const {set} = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
+  on("input", ({target, data}) => {
+    edited = target.matches("[role=combobox]") ? target : null;
+    if (!edited || data !== target.value || data.length < 2) return;
+    set.call(target, "?");
+    target.dispatchEvent(new Event("input", {bubbles: true}));
+    set.call(target, data);
   });
   on("keydown", ({key}) => {
     if (key === "Tab") enter();
