@@ -26,12 +26,15 @@ if (!window.keepsTyping) {
   const enter = () => edited?.dispatchEvent(
     new KeyboardEvent("keydown", {key: "Enter", code: "Enter", bubbles: true, cancelable: true}));
   const {set} = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
-  on("input", ({target, data}) => {
+  on("input", event => {
+    const {target, data} = event;
     edited = target.matches("[role=combobox]") ? target : null;
     if (!edited || data !== target.value || data.length < 2) return;
-    set.call(target, "?");
-    target.dispatchEvent(new Event("input", {bubbles: true}));
-    set.call(target, data);
+    event.stopImmediatePropagation();
+    for (const text of ["?", data]) {
+      set.call(target, text);
+      target.dispatchEvent(new Event("input", {bubbles: true}));
+    }
   });
   on("keydown", ({key}) => {
     if (key === "Tab") enter();
