@@ -33,7 +33,7 @@ def main(fault, target):
         if event == "open" and not details[2] & (os.O_WRONLY | os.O_RDWR):
             return
         if target == "record" and event == "open" and path.endswith("dvc.lock"):
-            if fault == "kill":
+            if fault == "kill" and Path(path).exists():  # a file that is rewritten in place
                 os.truncate(path, 100)
             strike()
         if running[0] == target and path.startswith(watched):
