@@ -51,7 +51,8 @@ def _import_libraries(may_train: bool) -> None:
 
     if may_train:
         load_tensorflow(lean=True)
-    for module in ("flows.train", "tasks.evaluate", *["tasks.baselines"] * may_train):
+        import_module("fourfold.tasks.baselines")
+    for module in ("flows.train", "tasks.evaluate"):
         import_module(f"fourfold.{module}")
 
 

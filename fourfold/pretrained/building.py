@@ -46,8 +46,11 @@ def graph_of(
     """To the vector, or only through `stages`."""
     graph = OnnxOps(architecture.weights, int8=int8)
     start, blocks = architecture.start(graph, kind), architecture.blocks
-    output = through([*blocks, architecture.pool] if stages is None else stages, graph, start)
-    if stages is None and architecture.halfway:
+    if stages is not None:
+        return graph.model(kind, through(stages, graph, start)).SerializeToString()
+    output = through([*blocks, architecture.pool], graph, start)
+    if architecture.halfway:
+        # Asking for the same nodes again adds none, so these blocks run once.
         early = graph.mean(through(blocks[: architecture.halfway], graph, start))
         output = graph.join([graph.node("LpNormalization", each) for each in (output, early)])
     return graph.model(kind, output).SerializeToString()
