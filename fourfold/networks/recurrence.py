@@ -6,6 +6,7 @@ blocks of steps, so one compilation serves texts of any length. Tensors here hav
 
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
@@ -18,98 +19,105 @@ _LANES = 2
 
 States = tuple[Tensor, ...]
 Activation = Callable[[Tensor], Tensor]
-# From the projected input, the projected last state and the states, to the next states.
-Gates = Callable[[Tensor, Tensor, States, Activation], States]
 
 
-def _simple(x: Tensor, recurrent: Tensor, states: States, activation: Activation) -> States:
-    return (activation(x + recurrent),)
+class _Gates(NamedTuple):
+    """A step in two parts. The backward pass starts from what the first gives."""
+
+    # From the projected input, the projected last state and its bias.
+    sums: Callable[[Tensor, Tensor, Tensor], States]
+    following: Callable[[States, States, Activation], States]
+    state_count: int = 1
+    sum_count: int = 1
 
 
-def _gru(x: Tensor, recurrent: Tensor, states: States, activation: Activation) -> States:
-    (x_update, x_reset, x_new), (update, reset, new) = tf.split(x, 3, 1), tf.split(recurrent, 3, 1)
+def _simple(sums: States, states: States, activation: Activation) -> States:
+    return (activation(sums[0]),)
+
+
+def _gru(sums: States, states: States, activation: Activation) -> States:
+    (x_update, x_reset, x_new), (update, reset, new) = (tf.split(each, 3, 1) for each in sums)
     keep = tf.sigmoid(x_update + update)
     proposal = activation(x_new + tf.sigmoid(x_reset + reset) * new)
     return (keep * states[0] + (1 - keep) * proposal,)
 
 
-def _lstm(x: Tensor, recurrent: Tensor, states: States, activation: Activation) -> States:
-    write, keep, new, read = tf.split(x + recurrent, 4, 1)
+def _lstm(sums: States, states: States, activation: Activation) -> States:
+    write, keep, new, read = tf.split(sums[0], 4, 1)
     memory = tf.sigmoid(keep) * states[1] + tf.sigmoid(write) * activation(new)
     return tf.sigmoid(read) * activation(memory), memory
 
 
-_GATES: dict[type, Gates] = {
-    keras.layers.SimpleRNN: _simple,
-    keras.layers.GRU: _gru,
-    keras.layers.LSTM: _lstm,
+def _added(x: Tensor, recurrent: Tensor, bias: Tensor) -> States:
+    return (x + recurrent,)
+
+
+def _apart(x: Tensor, recurrent: Tensor, bias: Tensor) -> States:
+    """Only a GRU has a recurrent bias."""
+    return x, recurrent + bias
+
+
+_GATES = {
+    keras.layers.SimpleRNN: _Gates(_added, _simple),
+    keras.layers.GRU: _Gates(_apart, _gru, sum_count=2),
+    keras.layers.LSTM: _Gates(_added, _lstm, state_count=2),
 }
 
 
 class _Recurrence:
     """The passes forward and back in time, shared by all layers of one kind."""
 
-    def __init__(self, gates: Gates, activation: Activation, sequences: bool) -> None:
+    def __init__(self, gates: _Gates, activation: Activation, sequences: bool) -> None:
         self._gates, self._activation, self._sequences = gates, activation, sequences
-        self._state_count = 2 if gates is _lstm else 1
-        # Where the gates only see the sum of the two projections, both have the same gradient.
-        self._gradient_count = 2 if gates is _gru else 1
         self._forward, self._backward = (
             tf.function(block, jit_compile=True, autograph=False)
             for block in (self._block_forward, self._block_backward)
         )
 
-    def _advance(self, x: Tensor, recurrent: Tensor, states: States, is_word: Tensor) -> States:
-        following = self._gates(x, recurrent, states, self._activation)
+    def _advance(self, sums: States, states: States, is_word: Tensor) -> States:
+        following = self._gates.following(sums, states, self._activation)
         return tuple(tf.where(is_word, *pair) for pair in zip(following, states, strict=True))
 
     def _block_forward(
         self, x: Tensor, is_word: Tensor, kernel: Tensor, bias: Tensor, states: States
     ) -> tuple[States, list[Tensor], Tensor]:
-        """The last states, what the backward pass needs of each step, and each step's output."""
+        """The last states, each step's earlier states and last sum, and each step's output."""
+        gates = self._gates
 
         # Each input is sliced a step ahead: fused with the slicing, a GRU's gates don't vectorise.
         def step(time: Tensor, x_now: Tensor, states: States, kept: list) -> tuple:
-            recurrent = states[0] @ kernel + bias
-            kept = _written(kept, time, (recurrent, *states))
-            states = self._advance(x_now, recurrent, states, is_word[time])
+            sums = gates.sums(x_now, states[0] @ kernel, bias)
+            kept = _written(kept, time, (*states, sums[-1]))
+            states = self._advance(sums, states, is_word[time])
             return time + 1, x[(time + 1) % _BLOCK], states, kept
 
         count = _steps_with_words(is_word)
-        start = (0, x[0], states, _arrays(1 + self._state_count, _BLOCK))
+        start = (0, x[0], states, _arrays(1 + gates.state_count, _BLOCK))
         _, _, last, kept = tf.while_loop(lambda time, *_: time < count, step, start)
         kept = [array.stack() for array in kept]
         if not self._sequences:
             return last, kept, last[0]
         is_past_the_end = tf.range(1, _BLOCK + 1)[:, None, None] >= count
-        return last, kept, tf.where(is_past_the_end, last[0], tf.roll(kept[1], -1, 0))
+        return last, kept, tf.where(is_past_the_end, last[0], tf.roll(kept[0], -1, 0))
 
     def _block_backward(
-        self,
-        x: Tensor,
-        is_word: Tensor,
-        kernel: Tensor,
-        kept: list,
-        given: Tensor,
-        upstream: States,
+        self, is_word: Tensor, transposed: Tensor, kept: list, given: Tensor, upstream: States
     ) -> tuple[list[Tensor], States]:
-        """The gradients of each step's projections, and of the states before the block."""
-        recurrents, *befores = kept
-        transposed = tf.transpose(kernel)
+        """The gradients of each step's sums, and of the states before the block."""
+        count = self._gates.state_count
 
         def step(time: Tensor, upstream: States, found: list) -> tuple:
             if self._sequences:
                 upstream = (upstream[0] + given[time], *upstream[1:])
-            sources = (x[time], recurrents[time], tuple(before[time] for before in befores))
+            sources = tuple(each[time] for each in kept)
             with tf.GradientTape() as tape:
                 tape.watch(sources)
-                states = self._advance(*sources, is_word[time])
+                states = self._advance(sources[count:], sources[:count], is_word[time])
             gradients: Tensor = tape.gradient([*states], [*sources], [*upstream])
-            to_x, to_recurrent, to_states = gradients
-            upstream = (to_states[0] + to_recurrent @ transposed, *to_states[1:])
-            return time - 1, upstream, _written(found, time, (to_x, to_recurrent)[: len(found)])
+            upstream = (gradients[0] + gradients[-1] @ transposed, *gradients[1:count])
+            return time - 1, upstream, _written(found, time, gradients[count:])
 
-        end = (_steps_with_words(is_word) - 1, upstream, _arrays(self._gradient_count, _BLOCK))
+        end = (_steps_with_words(is_word) - 1, upstream, _arrays(self._gates.sum_count, _BLOCK))
         _, upstream, found = tf.while_loop(lambda time, *_: time >= 0, step, end)
         return [array.stack() for array in found], upstream
 
@@ -120,40 +128,44 @@ class _Recurrence:
         projected, kernel, bias = weights
         length, rows, units = tf.shape(places)[0], places.shape[1], kernel.shape[0]
         places, is_word = _in_blocks(places), _in_blocks(is_word)
-        blocks, zeros = tf.shape(places)[0], (tf.zeros((rows, units)),) * self._state_count
+        gates = self._gates
+        blocks, zeros = tf.shape(places)[0], (tf.zeros((rows, units)),) * gates.state_count
 
         def onward(block: Tensor, states: States, arrays: list) -> tuple:
             x = tf.gather(projected, places[block])
-            states, kept, output = self._forward(x, is_word[block], kernel, bias, states)
-            return block + 1, states, _written(arrays, block, (x, *kept, output))
+            states, (*befores, total), output = self._forward(
+                x, is_word[block], kernel, bias, states
+            )
+            kept = (*befores, x, total) if gates.sums is _apart else (*befores, total)
+            return block + 1, states, _written(arrays, block, (*kept, output))
 
-        start = (0, zeros, _arrays(3 + self._state_count, blocks))
-        _, last, (xs, *kept, outputs) = tf.while_loop(lambda at, *_: at < blocks, onward, start)
+        start = (0, zeros, _arrays(gates.state_count + gates.sum_count + 1, blocks))
+        _, last, (*kept, outputs) = tf.while_loop(lambda at, *_: at < blocks, onward, start)
 
         def gradients(given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             each_block = _in_blocks(given) if self._sequences else None
+            transposed = tf.transpose(kernel)
 
-            def back(block: Tensor, to_projected: Tensor, carried: tuple) -> tuple:
+            def back(block: Tensor, to_x: tf.TensorArray, carried: tuple) -> tuple:
                 upstream, to_kernel, to_bias = carried
                 needed = [array.read(block) for array in kept]
                 to_outputs = None if each_block is None else each_block[block]
                 each_step, upstream = self._backward(
-                    xs.read(block), is_word[block], kernel, needed, to_outputs, upstream
+                    is_word[block], transposed, needed, to_outputs, upstream
                 )
                 # Outside XLA, this large product runs on oneDNN.
                 to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
-                states = tf.reshape(needed[1], (-1, units))
+                states = tf.reshape(needed[0], (-1, units))
                 to_kernel += tf.matmul(states, to_recurrent, transpose_a=True)
-                if self._gates is _gru:  # only it has a recurrent bias
+                if gates.sums is _apart:
                     to_bias += tf.reduce_sum(to_recurrent, 0)
-                where = places[block][..., None]
-                to_projected = tf.tensor_scatter_nd_add(to_projected, where, each_step[0])
-                return block - 1, to_projected, (upstream, to_kernel, to_bias)
+                return block - 1, to_x.write(block, each_step[0]), (upstream, to_kernel, to_bias)
 
             upstream = zeros if self._sequences else (given, *zeros[1:])
             carried = (upstream, tf.zeros_like(kernel), tf.zeros_like(bias))
-            end = (blocks - 1, tf.zeros_like(projected), carried)
-            _, to_projected, carried = tf.while_loop(lambda block, *_: block >= 0, back, end)
+            end = (blocks - 1, *_arrays(1, blocks), carried)
+            _, to_x, carried = tf.while_loop(lambda block, *_: block >= 0, back, end)
+            to_projected = tf.scatter_nd(places[..., None], to_x.stack(), tf.shape(projected))
             return to_projected, *carried[1:]
 
         if self._sequences:
