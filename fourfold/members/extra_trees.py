@@ -31,10 +31,12 @@ def _fit(exercise: Exercise, columns: TreeColumns, held_out: np.ndarray, leaf_ro
 
     target, budget = exercise.target, _MOST_LEAVES * exercise.target.width // exercise.outputs
     kind: Any = ExtraTreesRegressor if target.is_amount else ExtraTreesClassifier
+    most_leaves = max(budget // _FEWEST_TREES, 16)
     forest = kind(
         5,
         min_samples_leaf=leaf_rows,
-        max_leaf_nodes=max(budget // _FEWEST_TREES, 16),
+        # With no limit to keep, a tree grows depth first, which is a quarter quicker.
+        max_leaf_nodes=most_leaves if len(exercise.truth) > most_leaves * leaf_rows else None,
         max_features=_tried_columns(columns.training.shape[1], target.is_amount),
         warm_start=True,
         n_jobs=exercise.threads,
