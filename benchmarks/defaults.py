@@ -1,4 +1,4 @@
-"""The default networks beside their baselines, on the `classic` example's test rows."""
+"""The default models beside their baselines, on the `classic` example's test rows."""
 
 import argparse
 
@@ -12,14 +12,17 @@ METRICS = {"ann": "roc_auc", "wide_deep": "rmse", "rnn": "accuracy", "cnn": "acc
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pipelines", nargs="+", choices=METRICS, default=list(METRICS))
-    parser.add_argument("--splits", type=int, default=5, help="of the churn table")
+    parser.add_argument("--seeds", type=int, default=3, help="each of a split and a network")
+    parser.add_argument("--epochs", type=int, help="instead of the default")
     arguments = parser.parse_args()
-    print_row("pipeline", "split seed", "metric", "network", "baselines", "`train` stage, s")
+    print_row("pipeline", "seed", "metric", "model", "baselines", "`train` stage, s")
     with example_project("classic") as root:
         for name in arguments.pipelines:
-            for seed in range(42, 42 + (arguments.splits if name == "ann" else 1)):
+            for seed in range(42, 42 + arguments.seeds):
                 with editing(root, name) as pipeline:
                     pipeline["split"]["seed"] = seed
+                    chosen = {"seed": seed, "epochs": arguments.epochs or "auto"}
+                    pipeline["train"].update(chosen)
                 run("dvc", "repro", f"encode@{name}", f"tune@{name}", cwd=root)
                 trained = run("dvc", "repro", "--single-item", f"train@{name}", cwd=root)
                 run("dvc", "repro", f"export@{name}", cwd=root)

@@ -26,7 +26,6 @@ from fourfold.pretrained.building import build
 from fourfold.pretrained.hub import fetch
 
 from .commands import editing, example_project, print_row, run
-from .mixed import with_parts
 
 GIVEN = ("--set", "split.column=split")
 RIVALS = (choice.PICTURES, "timm/resnet18.a1_in1k", "microsoft/resnet-50")
@@ -47,19 +46,19 @@ def cifar(root: Path, data: Path) -> None:
     built(root, "cifar10_small", data / "cifar10_small.zip", "accuracy")
 
 
-def _houses(root: Path, data: Path) -> Path:
+def _photos(root: Path, data: Path) -> Path:
     with zipfile.ZipFile(data / "houses.zip") as archive:
         archive.extractall(root.parent)
-    return root.parent / "houses"
+    return root.parent / "houses" / "photos"
 
 
 def rooms(root: Path, data: Path) -> None:
-    built(root, "rooms", _houses(root, data) / "photos", "accuracy")
+    built(root, "rooms", _photos(root, data), "accuracy")
 
 
 def rooms_rivals(root: Path, data: Path) -> None:
     """Logistic regression on each encoder's float32 vectors, with the same test rows."""
-    run("fourfold", "add", "rooms", "--data", _houses(root, data) / "photos", cwd=root)
+    run("fourfold", "add", "rooms", "--data", _photos(root, data), cwd=root)
     run("dvc", "repro", "split@rooms", cwd=root)
     paths = PipelinePaths(root, "rooms")
     dataset, split = Dataset.open(paths.ingested), Split.open(paths.split)
@@ -73,17 +72,6 @@ def rooms_rivals(root: Path, data: Path) -> None:
             vectors[split.test], truth[split.test]
         )
         print_row(f"rooms, {name.partition('@')[0]}", "accuracy", f"{score:.4f}", "")
-
-
-def houses(root: Path, data: Path) -> None:
-    """After the first split, the photos' vectors are cached."""
-    frame, scores = pd.read_csv(table := _houses(root, data) / "houses.csv"), []
-    price, photos = ("--target", "price", *GIVEN), ("frontal", "kitchen", "bedroom", "bathroom")
-    for seed in range(5):
-        with_parts(frame, seed).to_csv(table, index=False)
-        alone = built(root, f"table{seed}", table, "r2", *price, "--drop", *photos)
-        scores.append((alone, built(root, f"photos{seed}", table, "r2", *price)))
-    print_row("mean without and with photos", "r2", np.mean(scores, axis=0).round(4), "")
 
 
 def few_intents(root: Path, data: Path) -> None:
@@ -104,17 +92,13 @@ def intents(root: Path, data: Path) -> None:
     built(root, "intents", data / "intents.csv.gz", "accuracy", "--target", "intent", *GIVEN)
 
 
-def emotions(root: Path, data: Path, *, tuned: bool = False) -> None:
-    words = "--target", "emotions", *GIVEN
-    built(root, "emotions", data / "emotions.csv.gz", "macro_f1", *words, tuned=tuned)
-
-
 def emotions_tuned(root: Path, data: Path) -> None:
-    emotions(root, data, tuned=True)
+    words = "--target", "emotions", *GIVEN
+    built(root, "emotions", data / "emotions.csv.gz", "macro_f1", *words, tuned=True)
 
 
 def main() -> None:
-    each = (cifar, rooms, rooms_rivals, houses, few_intents, intents, emotions, emotions_tuned)
+    each = (cifar, rooms, rooms_rivals, few_intents, intents, emotions_tuned)
     jobs = {job.__name__: job for job in each}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", metavar="DATA", type=Path)
