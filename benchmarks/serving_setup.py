@@ -34,7 +34,12 @@ _REVIEWS = {"path": "data/raw/reviews.csv", "text": "review", "target": "sentime
 _CLOTHES = {"path": "data/raw/clothes.npz"}
 PIPELINES: dict[str, dict[str, Any]] = {
     "table_textbook": {"data": _CHURN, "model": {"kind": "ann", "layers": 2, "units": 6}},
-    "table_default": {"data": _CHURN, "model": {"kind": "ann"}},
+    # The default's five networks, without the trees, which the rival would not run.
+    "table_default": {
+        "data": _CHURN,
+        "model": {"kind": "ann", "blend": False},
+        "train": {"folds": 5},
+    },
     "text_textbook": {
         "data": _REVIEWS,
         "encode": {"vocabulary": 10_000, "max_length": 500},
@@ -59,7 +64,10 @@ def build_models() -> None:
     if not PROJECT.exists():
         subprocess.run([*FOURFOLD, "init", str(PROJECT), "--example", "empty"], check=True)
         _write_data()
-    pipelines = {name: entry | {"train": {"epochs": 1}} for name, entry in PIPELINES.items()}
+    pipelines = {
+        name: entry | {"train": entry.get("train", {}) | {"epochs": 1}}
+        for name, entry in PIPELINES.items()
+    }
     (PROJECT / "params.yaml").write_text(json.dumps({"pipelines": pipelines}, indent=2))
     subprocess.run([*FOURFOLD, "run"], cwd=PROJECT, check=True)
 
