@@ -63,7 +63,7 @@ def theirs(python: str, name: str, dtype: str, cells: np.ndarray) -> tuple[np.nd
 def accuracy(vectors: np.ndarray, classes: np.ndarray) -> str:
     """Of logistic regression, over five folds."""
     scaled = (vectors - vectors.mean(axis=0)) / np.sqrt(vectors.var(axis=0).sum())
-    return f"{cross_val_score(LogisticRegression(C=10, max_iter=300), scaled, classes).mean():.4f}"
+    return f"{cross_val_score(LogisticRegression(alpha=0.1, max_iter=300), scaled, classes).mean():.4f}"
 
 
 def main() -> None:

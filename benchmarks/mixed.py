@@ -5,6 +5,7 @@ DATA is a folder that holds wines.csv.gz, houses.zip and emotions.csv.gz. See do
 
 import argparse
 import io
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -91,9 +92,10 @@ def emotions(root: Path, data: Path, splits: int) -> None:
     words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
     x = words.fit(frame["text"][train]).transform(frame["text"])
     choices = []
-    for penalty in (1, 3, 10):
-        model = OneVsRestClassifier(LogisticRegression(C=penalty, solver="liblinear"))
-        chances = model.fit(x[train.to_numpy()], tags[train]).predict_proba(x)
+    for penalty in (1, 1 / 3, 1 / 10):
+        model = OneVsRestClassifier(LogisticRegression(alpha=penalty, solver="liblinear"))
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of the solver
+            chances = model.fit(x[train.to_numpy()], tags[train]).predict_proba(x)
         choices += [chances > threshold for threshold in np.arange(0.1, 0.55, 0.05)]
     best = max(choices, key=lambda chosen: f1_score(tags[held], chosen[held], average="micro"))
     for kind in ("micro", "macro"):

@@ -78,7 +78,7 @@ def _model(exercise: Exercise, penalty: float, last: Any, tolerance: float) -> A
     if target.power:
         model = last or TweedieRegressor(power=target.power, link="log", warm_start=True)
         return model.set_params(alpha=penalty / len(exercise.truth))
-    return (last or LogisticRegression(warm_start=True, tol=tolerance)).set_params(C=1 / penalty)
+    return (last or LogisticRegression(warm_start=True, tol=tolerance)).set_params(alpha=penalty)
 
 
 def _coefficients(model: Any, target: Target) -> tuple[np.ndarray, np.ndarray]:

@@ -102,7 +102,7 @@ def _models(
     solver: dict[str, Any] = {"solver": "liblinear", "dual": True, "tol": 0.01} if has_texts else {}
     model: Any = LogisticRegression(warm_start=True, random_state=0, **solver)
     for penalty in (1 / 30, 1 / 3)[: 1 + has_table] if has_texts else (1, 10, 100, 0.1):
-        model.set_params(C=1 / penalty)
+        model.set_params(alpha=penalty)
         # Only so does a model for each class get the rows' weights.
         with config_context(enable_metadata_routing=True):
             each = model.set_fit_request(sample_weight=True)
