@@ -63,7 +63,8 @@ def theirs(python: str, name: str, dtype: str, cells: np.ndarray) -> tuple[np.nd
 def accuracy(vectors: np.ndarray, classes: np.ndarray) -> str:
     """Of logistic regression, over five folds."""
     scaled = (vectors - vectors.mean(axis=0)) / np.sqrt(vectors.var(axis=0).sum())
-    return f"{cross_val_score(LogisticRegression(alpha=0.1, max_iter=300), scaled, classes).mean():.4f}"
+    model = LogisticRegression(alpha=0.1, max_iter=300)
+    return f"{cross_val_score(model, scaled, classes).mean():.4f}"
 
 
 def main() -> None:
