@@ -22,13 +22,19 @@ Activation = Callable[[Tensor], Tensor]
 
 
 class _Gates(NamedTuple):
-    """A step in two parts. The backward pass starts from what the first gives."""
+    """A step is `sums` and then `following`. The backward pass starts from the sums."""
 
-    # From the projected input, the projected last state and its bias.
-    sums: Callable[[Tensor, Tensor, Tensor], States]
     following: Callable[[States, States, Activation], States]
     state_count: int = 1
-    sum_count: int = 1
+    has_recurrent_bias: bool = False
+
+    @property
+    def sum_count(self) -> int:
+        return 2 if self.has_recurrent_bias else 1
+
+    def sums(self, x: Tensor, recurrent: Tensor, bias: Tensor) -> States:
+        """Of the projected input and last state. Gates with a recurrent bias see them apart."""
+        return (x, recurrent + bias) if self.has_recurrent_bias else (x + recurrent,)
 
 
 def _simple(sums: States, states: States, activation: Activation) -> States:
@@ -48,19 +54,10 @@ def _lstm(sums: States, states: States, activation: Activation) -> States:
     return tf.sigmoid(read) * activation(memory), memory
 
 
-def _added(x: Tensor, recurrent: Tensor, bias: Tensor) -> States:
-    return (x + recurrent,)
-
-
-def _apart(x: Tensor, recurrent: Tensor, bias: Tensor) -> States:
-    """Only a GRU has a recurrent bias."""
-    return x, recurrent + bias
-
-
 _GATES = {
-    keras.layers.SimpleRNN: _Gates(_added, _simple),
-    keras.layers.GRU: _Gates(_apart, _gru, sum_count=2),
-    keras.layers.LSTM: _Gates(_added, _lstm, state_count=2),
+    keras.layers.SimpleRNN: _Gates(_simple),
+    keras.layers.GRU: _Gates(_gru, has_recurrent_bias=True),
+    keras.layers.LSTM: _Gates(_lstm, state_count=2),
 }
 
 
@@ -136,7 +133,7 @@ class _Recurrence:
             states, (*befores, total), output = self._forward(
                 x, is_word[block], kernel, bias, states
             )
-            kept = (*befores, x, total) if gates.sums is _apart else (*befores, total)
+            kept = (*befores, x, total) if gates.has_recurrent_bias else (*befores, total)
             return block + 1, states, _written(arrays, block, (*kept, output))
 
         start = (0, zeros, _arrays(gates.state_count + gates.sum_count + 1, blocks))
@@ -157,7 +154,7 @@ class _Recurrence:
                 to_recurrent = tf.reshape(each_step[-1], (-1, kernel.shape[1]))
                 states = tf.reshape(needed[0], (-1, units))
                 to_kernel += tf.matmul(states, to_recurrent, transpose_a=True)
-                if gates.sums is _apart:
+                if gates.has_recurrent_bias:
                     to_bias += tf.reduce_sum(to_recurrent, 0)
                 return block - 1, to_x.write(block, each_step[0]), (upstream, to_kernel, to_bias)
 
